@@ -1,0 +1,1 @@
+"""What evolution and simulation share: genomes, outcomes, traces, randomness and errors."""

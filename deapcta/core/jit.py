@@ -1,0 +1,55 @@
+"""Compiling with Numba, behind a disk cache that cannot go stale."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import llvmlite.binding as llvm
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+KERNEL_PACKAGES = ("core", "lanes", "networks", "simulation", "evolution")
+
+
+@cache
+def cpu_features() -> str:
+    """The instruction sets that Numba compiles for, such as `+avx2,-avx512f`."""
+    chosen = numba.config.CPU_FEATURES
+    return llvm.get_host_cpu_features().flatten() if chosen is None else chosen
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def cache_folder() -> Path:
+    """One folder for each state of the sources: Numba's own check misses callees in other files."""
+    package = Path(__file__).parents[1]
+    sources = [path.read_bytes() for name in KERNEL_PACKAGES for path in sorted(package.glob(f"{name}/*.py"))]
+    root = os.environ.get("DEAPCTA_CACHE") or platformdirs.user_cache_dir("deapcta")
+    return Path(root, digest(sources, numba.__version__, numba.config.CPU_NAME, cpu_features()))
+
+
+def compiled(function: Function, variant: str = "", **options: Any) -> Function:
+    """Compile `function` on its first call: exact arithmetic, no GIL, cached on disk.
+
+    Each `variant` has its own cache index, because Numba's index is not safe against two
+    processes that add different signatures at once.
+    """
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / variant)
+    try:
+        return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def inlined(function: Function) -> Function:
+    """Let compiled code call `function`, which allocates nothing, at no cost."""
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)

@@ -1,0 +1,19 @@
+"""Finding a user's object from its `module:object` name."""
+
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from deapcta.core.errors import DeapctaError
+
+
+def find_object(reference: str) -> Any:
+    """Import `module:object`, looking in the current folder too, as `python -m` would."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    module, _, name = reference.partition(":")
+    try:
+        return pkgutil.resolve_name(f"{module.removesuffix('.py').replace('/', '.')}:{name}")
+    except Exception as error:
+        raise DeapctaError(f"cannot load {reference}: {type(error).__name__}: {error}") from error

@@ -1,0 +1,1 @@
+"""DEAP individuals, operators, methods and the loop. Nothing here knows of robots."""

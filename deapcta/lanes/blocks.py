@@ -1,0 +1,92 @@
+"""Records of 4-byte fields, laid out so that each field of several records is one vector."""
+
+import operator
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl, lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, unbox
+from numpy.typing import NDArray
+
+from deapcta.core.jit import compiled, cpu_features, digest
+from deapcta.lanes.views import View
+
+Record: TypeAlias = Any  # in compiled code: a record, or an array of them, for each robot
+
+CACHE_LINE = 64
+
+
+def native_width() -> int:
+    """Robots to a vector. It affects speed alone."""
+    return int(os.environ.get("DEAPCTA_LANES", 16 if "+avx512f" in cpu_features() else 8))
+
+
+class Block:
+    """`width` records of one dtype, interleaved. With no width, one record that all lanes share.
+
+    `block["x"]` is a NumPy view of a field, with the lanes on its last axis. `block.rows` is the
+    raw memory, with a row for each 4-byte field and a column for each lane.
+    """
+
+    def __init__(self, dtype: np.dtype, width: int | None = None) -> None:
+        self.dtype, lanes = dtype, width or 1
+        memory = np.zeros(dtype.itemsize * lanes + CACHE_LINE, np.uint8)
+        memory = memory[-memory.ctypes.data % CACHE_LINE :][: dtype.itemsize * lanes]
+        self.rows = memory.view(np.int32).reshape(-1, lanes)
+        self.address = memory.ctypes.data
+        self._fields = memory.view(_widened(dtype, lanes)).reshape(())
+        self._numba_type_ = _view_of(dtype, width)
+
+    @classmethod
+    def holding(cls, record: NDArray[Any], width: int | None = None) -> "Block":
+        """A block with `record` in its first lane."""
+        block = cls(record.dtype, width)
+        block.put(0, record)
+        return block
+
+    def row_of(self, field: str) -> int:
+        return (self.dtype.fields or {})[field][1] // self.rows.itemsize
+
+    def __getitem__(self, field: str) -> NDArray[Any]:
+        return self._fields[field]
+
+    def put(self, lane: int, record: NDArray[Any]) -> None:
+        self.rows[:, lane] = as_rows(np.reshape(record, 1))[0]
+
+    def records(self) -> NDArray[Any]:
+        """A copy of the records, as an ordinary structured array."""
+        return self.rows.T.copy().view(self.dtype)[:, 0]
+
+
+def as_rows(records: NDArray[Any]) -> NDArray[np.int32]:
+    """The raw fields of each record in a structured array."""
+    return records.view(np.int32).reshape(len(records), -1)
+
+
+def kernel(function: Callable[..., Any], *blocks: Block) -> Callable[..., Any]:
+    """`function`, compiled for blocks of these layouts."""
+    return _kernel(function, digest(*(block._numba_type_.name for block in blocks)))
+
+
+@cache
+def _kernel(function: Callable[..., Any], layouts: str) -> Callable[..., Any]:
+    return compiled(function, layouts)
+
+
+@cache
+def _widened(dtype: np.dtype, lanes: int) -> np.dtype:
+    if dtype.names is not None:
+        return np.dtype([(name, _widened(dtype[name], lanes)) for name in dtype.names])
+    if dtype.base.names is not None:
+        return np.dtype((_widened(dtype.base, lanes), dtype.shape))
+    return np.dtype((dtype.base, (*dtype.shape, lanes)))
+
+
+_view_of = cache(View)

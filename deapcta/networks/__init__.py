@@ -1,0 +1,1 @@
+"""Controllers: the Elman network and the graph network."""

@@ -1,0 +1,76 @@
+"""Either kind of network: inside a kernel, or as a plain Python callable."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+from numpy.typing import ArrayLike, NDArray
+
+from deapcta.core.errors import DeapctaError
+from deapcta.lanes import Block, Record, kernel
+from deapcta.networks import elman, graph
+from deapcta.tasks.schema import Task
+
+Network = elman.Elman | graph.GraphNetwork
+
+
+def network_of(task: Task) -> Network:
+    settings = task.network
+    if settings.kind == "elman":
+        return elman.Elman(task.inputs, settings.hidden, task.outputs)
+    return graph.GraphNetwork(task.inputs, task.outputs, settings.activation == "rectified", settings.bias_input)
+
+
+def _by_kind_of_brain(name: str) -> Any:
+    """The function `name` of the module that a brain belongs to. Kernels choose as they compile."""
+
+    def function_for(layout: np.dtype) -> Any:
+        return getattr(graph if "links" in (layout.names or ()) else elman, name)
+
+    def call(brain: Record, state: Record) -> Any:
+        return function_for(brain.dtype)(brain, state)
+
+    @overload(call, jit_options={"forceinline": True}, strict=False)
+    def choose(brain: Any, state: Any) -> Any:
+        function = function_for(brain.layout)
+        return lambda brain, state: function(brain, state)
+
+    return call
+
+
+update = _by_kind_of_brain("update")
+hidden_in_use = _by_kind_of_brain("hidden_in_use")
+
+
+def _update_once(brain: Record, state: Record) -> None:
+    update(brain, state)
+
+
+class Controller:
+    """A genome as a function from inputs to outputs, each output from 0 to 1.
+
+    It keeps the network's state between calls, and gives the same bits as the simulator.
+    """
+
+    def __init__(self, network: Network, genome: ArrayLike) -> None:
+        brains, (self.marks,) = network.brains([genome])
+        self._brain = Block.holding(brains, 1)
+        self._state = Block(np.dtype(network.state_fields(brains.dtype)), 1)
+        self._update = kernel(_update_once, self._brain, self._state)
+        self._inputs, self._outputs = self._state["inputs"][:, 0], self._state["outputs"][:, 0]
+        self._hidden = self._state["hidden"][: len(self.marks), 0]
+
+    def __call__(self, inputs: ArrayLike) -> NDArray[np.float32]:
+        if np.shape(inputs) != self._inputs.shape:
+            raise DeapctaError(f"the controller takes {len(self._inputs)} inputs, not shape {np.shape(inputs)}")
+        self._inputs[:] = inputs
+        self._update(self._brain, self._state)
+        return self._outputs.copy()
+
+    @property
+    def hidden(self) -> NDArray[np.float32]:
+        """The activity of each hidden neuron after the last call."""
+        return self._hidden.copy()
+
+    def reset(self) -> None:
+        self._state.rows[:] = 0

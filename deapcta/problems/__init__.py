@@ -1,0 +1,1 @@
+"""Problems join a way to evaluate with a kind of individual, and make toolboxes."""

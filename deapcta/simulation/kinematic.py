@@ -1,0 +1,134 @@
+"""The kinematic engine: keeps every lane busy with a trial, and skips steps that only repeat."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deapcta.core.errors import DeapctaError
+from deapcta.core.jit import inlined
+from deapcta.lanes import Block, Record, as_rows, kernel, native_width
+from deapcta.simulation.kinematics import step
+from deapcta.simulation.mind import STEPS_PER_BURST
+from deapcta.simulation.records import world_record
+from deapcta.simulation.trials import Trials
+from deapcta.tasks.schema import Task
+
+IDLE = -1
+Rows = NDArray[np.int32]
+
+
+class KinematicEngine:
+    threaded = True
+
+    def __init__(self, task: Task, skip_repeats: bool = True) -> None:
+        if task.balls and task.balls.solid:
+            raise DeapctaError("balls.solid needs rigid-body physics: use the engine box2d")
+        self.task, self.skip_repeats = task, skip_repeats
+        self.world = Block.holding(world_record(task))
+
+    def run(self, trials: Trials, chosen: range) -> None:
+        width = native_width()
+        brain, robot = Block(trials.brains.dtype, width), Block(trials.starts.dtype, width)
+        rows = tuple(robot.row_of(field) for field in ("noise", "finished", "clock", "bits"))
+        kernel(run_trials, self.world, brain, robot)(
+            *(self.world, brain, robot, brain.rows, robot.rows, rows),
+            *(as_rows(trials.brains), as_rows(trials.starts), trials.noise, as_rows(trials.ends), trials.bits),
+            *(chosen.start, chosen.stop, self.skip_repeats),
+        )
+
+    def watch(self, trials: Trials, trial: int) -> Iterator[Any]:
+        brain = Block.holding(trials.brains[trial // len(trials.starts)], 1)
+        robot = Block.holding(trials.first_state(trial), 1)
+        advance = kernel(one_step, self.world, brain, robot)
+        while robot["clock"] < self.task.steps and not robot["finished"]:
+            advance(self.world, brain, robot)
+            yield robot.records()[0]
+
+
+def one_step(world: Record, brain: Record, robot: Record) -> None:
+    step(world, brain, robot, 0)
+
+
+def run_trials(
+    world: Record,
+    brain: Record,
+    robot: Record,
+    brain_rows: Rows,
+    robot_rows: Rows,
+    rows: tuple[int, int, int, int],
+    brains: Rows,
+    starts: Rows,
+    noise: Rows,
+    ends: Rows,
+    bits: Rows,
+    first: int,
+    stop: int,
+    skip_repeats: bool,
+) -> None:
+    """Advance all lanes a burst at a time. Between bursts, tend each lane by its raw rows.
+
+    A state that comes back bit for bit repeats for ever. Brent's method finds that: compare with
+    a snapshot, retaken ever more rarely. Whole periods are then copied into the trace, not run.
+    """
+    noise_row, finished_row, clock_row, bits_row = rows
+    lanes = robot_rows.shape[1]
+    trial_in = np.full(lanes, IDLE)
+    snapshots, snapshot_burst = np.zeros((lanes, clock_row), np.int32), np.zeros(lanes, np.int64)
+    waiting = first
+    while True:
+        for lane in range(lanes):
+            if trial_in[lane] == IDLE and waiting < stop:
+                copy_rows(brains[waiting // len(starts)], brain_rows[:, lane])
+                copy_rows(starts[waiting % len(starts)], robot_rows[:, lane])
+                robot_rows[noise_row, lane] = noise[waiting]
+                trial_in[lane], snapshot_burst[lane] = waiting, 0
+                waiting += 1
+        if trial_in.max() == IDLE:
+            return
+
+        for neuron in range(len(robot.bits)):
+            robot.bits[neuron] = 0
+        for tick in range(STEPS_PER_BURST):
+            step(world, brain, robot, tick)
+
+        for lane in range(lanes):
+            trial, state = trial_in[lane], robot_rows[:, lane]
+            if trial == IDLE:
+                continue
+            trace, bursts = bits[trial // len(starts), :, trial % len(starts)], state[clock_row] // STEPS_PER_BURST
+            copy_rows(state[bits_row : bits_row + len(trace)], trace[:, bursts - 1])
+            if state[clock_row] >= world.steps or state[finished_row]:
+                copy_rows(state, ends[trial])
+                trial_in[lane] = IDLE
+            elif skip_repeats and snapshot_burst[lane] and begins_with(state, snapshots[lane]):
+                period = bursts - snapshot_burst[lane]
+                state[clock_row] = repeat_trace(trace, bursts, period, world.steps) * STEPS_PER_BURST
+            elif bursts > snapshot_burst[lane] + snapshot_burst[lane] // 4:
+                copy_rows(state[:clock_row], snapshots[lane])
+                snapshot_burst[lane] = bursts
+
+
+@inlined
+def copy_rows(source: Rows, target: Rows) -> None:
+    for row in range(len(source)):
+        target[row] = source[row]
+
+
+@inlined
+def begins_with(state: Rows, snapshot: Rows) -> bool:
+    for row in range(len(snapshot)):  # noqa: SIM110 (Numba compiles no generators)
+        if state[row] != snapshot[row]:
+            return False
+    return True
+
+
+@inlined
+def repeat_trace(trace: Rows, done: int, period: int, steps: int) -> int:
+    """Extend a periodic trace by as many whole periods as leave a step to run. Returns the bursts done."""
+    end = done + ((steps - 1) // STEPS_PER_BURST - done) // period * period
+    for neuron in range(len(trace)):
+        for burst in range(done, end):
+            trace[neuron, burst] = trace[neuron, burst - period]
+    return end

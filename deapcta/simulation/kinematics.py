@@ -1,0 +1,139 @@
+"""Sensing and moving by the papers' rules: no inertia, and nothing slides."""
+
+from deapcta.core.jit import inlined
+from deapcta.lanes import Lanes, Record, any_lane, fma, maximum, minimum, where
+from deapcta.simulation.mind import glimpse_objects, think, turned
+from deapcta.simulation.rules import find_touched
+
+TINY = 1e-20  # added to a ray's components, so that a ray parallel to a wall divides cleanly
+
+
+@inlined
+def step(world: Record, brain: Record, robot: Record, tick: int) -> None:
+    read_lasers(world, robot)
+    glimpse_objects(world, robot)
+    hide_objects(world, robot)
+    find_touched(world, robot)
+    move(world, robot, think(world, brain, robot, tick))
+
+
+@inlined
+def in_frame_of(wall: Record, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
+    """A vector's components along and across a wall."""
+    return fma(x, wall.cos, y * wall.sin), fma(y, wall.cos, -(x * wall.sin))
+
+
+@inlined
+def nearer_hit(nearest: Lanes, wall: Record, dx: Lanes, dy: Lanes, per_x: Lanes, per_y: Lanes) -> Lanes:
+    """The slab test, in the wall's frame. (dx, dy) leads to its centre; `per_x` is 1 / the ray's x."""
+    middle_x, middle_y, size_x, size_y = dx * per_x, dy * per_y, abs(per_x), abs(per_y)
+    enters = maximum(fma(-wall.half_length, size_x, middle_x), fma(-wall.half_width, size_y, middle_y))
+    leaves = minimum(fma(wall.half_length, size_x, middle_x), fma(wall.half_width, size_y, middle_y))
+    return where((enters <= minimum(leaves, nearest)) & (enters > 0), enters, nearest)
+
+
+@inlined
+def read_lasers(world: Record, robot: Record) -> None:
+    x, y, room = robot.x, robot.y, world.interior
+    for laser in world.lasers:
+        cos, sin = turned(robot.cos, robot.sin, laser.cos, laser.sin)
+        per_x, per_y = 1.0 / (cos + TINY), 1.0 / (sin + TINY)
+        nearest = minimum(
+            maximum((room.left - x) * per_x, (room.right - x) * per_x),
+            maximum((room.top - y) * per_y, (room.bottom - y) * per_y),
+        )
+        for wall in world.upright_walls:
+            nearest = nearer_hit(nearest, wall, wall.x - x, wall.y - y, per_x, per_y)
+        for wall in world.slanted_walls:
+            dx, dy = in_frame_of(wall, wall.x - x, wall.y - y)
+            along, across = in_frame_of(wall, cos, sin)
+            nearest = nearer_hit(nearest, wall, dx, dy, 1.0 / (along + TINY), 1.0 / (across + TINY))
+        robot.inputs[laser.input] = maximum(fma(-laser.per_range, nearest, 1.0), 0.0)
+
+
+@inlined
+def hide_objects(world: Record, robot: Record) -> None:
+    """Objects never move here, so each wall's shadow was worked out beforehand."""
+    for index in range(len(world.sightings)):
+        if world.sightings[index].can_hide:
+            glimpse, depth = robot.glimpses[index], 0.0
+            dx, dy = glimpse.dx, glimpse.dy
+            for shadow in world.shadows[index]:
+                past_first = fma(shadow.first_x, dx, shadow.first_y * dy)
+                short_of_last = fma(shadow.last_x, dx, shadow.last_y * dy)
+                behind = fma(shadow.chord_x, dx, fma(shadow.chord_y, dy, shadow.chord))
+                depth = maximum(depth, minimum(minimum(past_first, short_of_last), behind))
+            glimpse.clear = where(depth > 0, 0.0, glimpse.clear)
+
+
+@inlined
+def move(world: Record, robot: Record, moving: Lanes) -> None:
+    """Follow the exact arc. If the disc would touch a wall, keep the position and the new heading."""
+    half_turn = (robot.right_wheel - robot.left_wheel) * world.half_turn_per_unit
+    square = half_turn * half_turn  # at most 1/4, so these Taylor series are exact in float32
+    sinc = fma(fma(fma(-1 / 5040, square, 1 / 120), square, -1 / 6), square, 1.0)
+    half_cos = fma(fma(fma(-1 / 720, square, 1 / 24), square, -1 / 2), square, 1.0)
+    half_sin = half_turn * sinc
+
+    chord = (robot.left_wheel + robot.right_wheel) * 0.5 * sinc
+    cos, sin = turned(robot.cos, robot.sin, half_cos, half_sin)
+    x, y = fma(chord, cos, robot.x), fma(chord, sin, robot.y)
+    cos, sin = turned(cos, sin, half_cos, half_sin)
+    to_unit = fma(-0.5, fma(cos, cos, sin * sin), 1.5)  # a Newton step keeps rounding from building up
+    robot.cos, robot.sin = cos * to_unit, sin * to_unit
+
+    moves = moving & ~collide(world, robot, x, y)
+    robot.x, robot.y = where(moves, x, robot.x), where(moves, y, robot.y)
+
+
+@inlined
+def to_nearest(offset: Lanes, half_size: Lanes) -> Lanes:
+    """Along one axis of a wall: from the offset to its centre, the offset to its nearest point."""
+    return offset - minimum(maximum(offset, -half_size), half_size)
+
+
+@inlined
+def touches(world: Record, dx: Lanes, dy: Lanes) -> Lanes:
+    return fma(dx, dx, dy * dy) <= world.radius_squared
+
+
+@inlined
+def press_bumpers(robot: Record, touching: Lanes, dx: Lanes, dy: Lanes) -> None:
+    """Press the bumper that faces the offset (dx, dy), if it is in front."""
+    in_front = touching & (fma(dx, robot.cos, dy * robot.sin) > 0)
+    on_plus_side = dy * robot.cos > dx * robot.sin
+    robot.plus_bumper = where(in_front & on_plus_side, 1.0, robot.plus_bumper)
+    robot.minus_bumper = where(in_front & ~on_plus_side, 1.0, robot.minus_bumper)
+
+
+@inlined
+def collide(world: Record, robot: Record, x: Lanes, y: Lanes) -> Lanes:
+    """Whether a disc at (x, y) touches any wall. Sets the bumpers."""
+    robot.plus_bumper = robot.minus_bumper = 0.0
+    has_bumpers = len(world.plus_bumper_inputs) + len(world.minus_bumper_inputs) > 0
+    room, blocked = world.interior, False
+    for border in (room.left, room.right):
+        touching = touches(world, border - x, 0.0)
+        blocked |= touching
+        if has_bumpers:
+            press_bumpers(robot, touching, border - x, 0.0)
+    for border in (room.top, room.bottom):
+        touching = touches(world, border - y, 0.0)
+        blocked |= touching
+        if has_bumpers:
+            press_bumpers(robot, touching, 0.0, border - y)
+    for wall in world.upright_walls:
+        dx, dy = to_nearest(wall.x - x, wall.half_length), to_nearest(wall.y - y, wall.half_width)
+        touching = touches(world, dx, dy)
+        blocked |= touching
+        if has_bumpers and any_lane(touching):
+            press_bumpers(robot, touching, dx, dy)
+    for wall in world.slanted_walls:
+        along, across = in_frame_of(wall, wall.x - x, wall.y - y)
+        along, across = to_nearest(along, wall.half_length), to_nearest(across, wall.half_width)
+        touching = touches(world, along, across)
+        blocked |= touching
+        if has_bumpers and any_lane(touching):
+            dx, dy = turned(along, across, wall.cos, wall.sin)
+            press_bumpers(robot, touching, dx, dy)
+    return blocked

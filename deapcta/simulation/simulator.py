@@ -1,0 +1,122 @@
+"""The batch simulator: genomes in, scores and traces out."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, Literal
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from deapcta.core.errors import DeapctaError
+from deapcta.core.outcomes import Outcome
+from deapcta.core.randomness import derive_key
+from deapcta.core.traces import Trace, words_for
+from deapcta.networks.controller import Controller, network_of
+from deapcta.simulation.kinematic import KinematicEngine
+from deapcta.simulation.records import robot_dtype, start_records
+from deapcta.simulation.rules import score
+from deapcta.simulation.trials import Engine, Trials
+from deapcta.tasks.loading import TaskLike, load_task
+from deapcta.tasks.schema import Task
+
+EngineName = Literal["kinematic", "box2d"]
+
+TRIALS_PER_THREAD = 32  # fewer would leave lanes empty
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a batch of genomes did. Each attribute has a row for each genome."""
+
+    performance: NDArray[np.float64]
+    descriptors: NDArray[np.float64]
+    subgoals: NDArray[np.float64]
+    traces: list[Trace]
+
+    def outcomes(self) -> list[Outcome]:
+        rows = zip(self.performance.tolist(), self.traces, self.descriptors, self.subgoals, strict=True)
+        return [Outcome(*row) for row in rows]
+
+
+class Simulator:
+    """Evaluates batches of genomes on a task: `Simulator("maze")(genomes).performance`.
+
+    Args:
+        task: a built-in name, a TOML file or a `Task`.
+        engine: `kinematic` follows the papers' rules; `box2d` is rigid-body physics.
+        threads: by default all cores, or one in a copy that was sent to another process.
+    """
+
+    def __init__(self, task: TaskLike, engine: EngineName = "kinematic", threads: int | None = None) -> None:
+        self.task, self.engine_name = load_task(task), engine
+        self.network = network_of(self.task)
+        self.engine = self._make_engine()
+        self.threads = threads
+        self._starts: dict[np.dtype, NDArray[Any]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.task, self.engine_name, self.threads or 1)
+
+    def __call__(self, genomes: Iterable[ArrayLike], seeds: Sequence[int] | None = None) -> Results:
+        """Run every trial of every genome. `seeds`, one a genome, matter only to a task with noise."""
+        trials, marks = self._prepare(list(genomes), seeds)
+        count = len(trials.ends)
+        threads = min(self.threads or numba.config.NUMBA_NUM_THREADS, count // TRIALS_PER_THREAD)
+        if threads > 1 and self.engine.threaded:
+            shares = [range(a, b) for a, b in pairwise(count * part // threads for part in range(threads + 1))]
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(self.engine.run, [trials] * threads, shares))
+        else:
+            self.engine.run(trials, range(count))
+
+        steps, visible = (self.task.steps,) * self.task.trials, self.task.inputs + self.task.outputs
+        # Copies, so that one survivor does not keep its whole batch in memory.
+        traces = [
+            Trace(words[: visible + len(hidden)].copy(), steps, visible, hidden)
+            for words, hidden in zip(trials.bits.view(np.uint64), marks, strict=True)
+        ]
+        return Results(*score(self.task, trials.ends.reshape(len(marks), -1)), traces)
+
+    def watch(self, genome: ArrayLike, seed: int = 0) -> list[NDArray[Any]]:
+        """For each trial, a structured array of the robot's state after each step."""
+        trials, _ = self._prepare([genome], [seed])
+        return [np.array(list(self.engine.watch(trials, trial))) for trial in range(self.task.trials)]
+
+    def controller(self, genome: ArrayLike) -> Controller:
+        """A genome as a plain function from sensor readings to motor outputs."""
+        return Controller(self.network, genome)
+
+    def _make_engine(self) -> Engine:
+        if self.engine_name == "kinematic":
+            return KinematicEngine(self.task)
+        if self.engine_name == "box2d":
+            from deapcta.simulation.box2d import Box2DEngine  # pybox2d is not on every platform
+
+            return Box2DEngine(self.task)
+        raise DeapctaError(f"no engine named '{self.engine_name}'. The engines are kinematic and box2d")
+
+    def _prepare(self, genomes: list[ArrayLike], seeds: Sequence[int] | None) -> tuple[Trials, list[Any]]:
+        if not genomes:
+            raise DeapctaError("there are no genomes to simulate")
+        task = self.task
+        brains, marks = self.network.brains(genomes)
+        if brains.dtype not in self._starts:
+            self._starts[brains.dtype] = start_records(task, robot_dtype(task, brains.dtype))
+        starts = self._starts[brains.dtype]
+        noise = np.zeros((len(genomes), task.trials), np.int32)
+        if task.robot.sensor_noise or task.robot.motor_noise:
+            seeds = [0] * len(genomes) if seeds is None else seeds
+            noise[:] = [[derive_key(seed, trial) >> 32 for trial in range(task.trials)] for seed in seeds]
+        neurons = task.inputs + task.outputs + max(map(len, marks))
+        bits = np.zeros((len(genomes), neurons, task.trials, words_for(task.steps)), np.uint64)
+        return Trials(brains, starts, noise.ravel(), np.zeros(noise.size, starts.dtype), bits.view(np.int32)), marks
+
+
+@lru_cache(maxsize=4)
+def _restored(task: Task, engine: EngineName, threads: int) -> Simulator:
+    """A worker is sent the same simulator with every chunk, and builds it once."""
+    return Simulator(task, engine, threads)

@@ -1,0 +1,42 @@
+"""The work that an engine is given: every trial of a batch of genomes, and room for the results."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Trials(NamedTuple):
+    """Trial number `genome * len(starts) + start` is one robot's life.
+
+    Attributes:
+        brains: a network record for each genome.
+        starts: a robot record for each start.
+        noise: the first state of each trial's noise generator.
+        ends: to be filled with each trial's last robot record.
+        bits: to be filled with traces: (genomes, neurons, starts, bursts).
+    """
+
+    brains: NDArray[Any]
+    starts: NDArray[Any]
+    noise: NDArray[np.int32]
+    ends: NDArray[Any]
+    bits: NDArray[np.int32]
+
+    def first_state(self, trial: int) -> NDArray[Any]:
+        robot = self.starts[[trial % len(self.starts)]]
+        robot["noise"] = self.noise[trial]
+        return robot
+
+
+class Engine(Protocol):
+    """An engine adds sensing and moving to the shared network, rules and traces."""
+
+    threaded: bool  # whether `run` releases the GIL
+
+    def run(self, trials: Trials, chosen: range) -> None:
+        """Fill in `ends` and `bits` for the chosen trials."""
+
+    def watch(self, trials: Trials, trial: int) -> Iterator[Any]:
+        """Yield one trial's robot record after each step."""

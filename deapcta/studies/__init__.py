@@ -1,0 +1,1 @@
+"""Studies: methods x runs, their folder, and the workers that advance them."""

@@ -1,0 +1,1 @@
+"""Tasks: the format that describes an arena, a robot and its rules."""
