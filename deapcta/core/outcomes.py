@@ -19,6 +19,7 @@ class Outcome:
         trace: the network's activity, for `bdo`, `cta` and their relatives.
         descriptor: a vector that sums up the behaviour, for `descriptor` and `novelty`.
         subgoals: a score to maximise for each subgoal, for `subgoals`.
+        floor: the lowest possible performance, and the score of a subgoal that was not reached.
         others: the user's further objectives, if performance is not the only one.
         seed: the seed of the evaluation. The loop fills it in.
     """
@@ -27,6 +28,7 @@ class Outcome:
     trace: Trace | None = None
     descriptor: ArrayLike | None = None
     subgoals: ArrayLike | None = None
+    floor: float | None = None
     others: tuple[float, ...] = ()
     seed: int = 0
 
@@ -36,18 +38,12 @@ class Outcome:
 
 def as_outcome(result: Any) -> Outcome:
     """Accept what an `evaluate` returns: an `Outcome`, or one or more scores and then maybe a `Trace`."""
-    if not isinstance(result, Outcome):
-        values = list(result) if isinstance(result, tuple | list) else [result]
-        trace = values.pop() if values and isinstance(values[-1], Trace) else None
-        try:
-            performance, *others = np.hstack(values).tolist()
-            result = Outcome(float(performance), trace, others=tuple(map(float, others)))
-        except (TypeError, ValueError):
-            raise DeapctaError(
-                f"evaluate must return (performance, trace) or an Outcome, not {result!r:.80}"
-            ) from None
-    for name in ("performance", "others", "descriptor", "subgoals"):
-        value = getattr(result, name)
-        if value is not None and not np.isfinite(value).all():
-            raise DeapctaError(f"evaluate returned NaN or infinity: {name} = {value!r:.80}")
-    return result
+    if isinstance(result, Outcome):
+        return result
+    values = list(result) if isinstance(result, tuple | list) else [result]
+    trace = values.pop() if values and isinstance(values[-1], Trace) else None
+    try:
+        performance, *others = map(float, np.hstack(values).tolist())
+    except (TypeError, ValueError):
+        raise DeapctaError(f"evaluate must return (performance, trace) or an Outcome, not {result!r:.80}") from None
+    return Outcome(performance, trace, others=tuple(others))

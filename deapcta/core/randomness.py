@@ -52,6 +52,15 @@ def uniforms(key: int, count: int) -> NDArray[np.float64]:
     return values
 
 
+@compiled
+def permutation(key: int, count: int) -> NDArray[np.int64]:
+    order = np.arange(count)
+    for last in range(count - 1, 0, -1):
+        other = key_at(key, last) % (last + 1)
+        order[last], order[other] = order[other], order[last]
+    return order
+
+
 class Stream:
     """Draws from one key, in order."""
 
@@ -65,8 +74,8 @@ class Stream:
     def uniforms(self, count: int) -> NDArray[np.float64]:
         return uniforms(self.next_key(), count)
 
-    def permutation(self, count: int) -> NDArray[np.intp]:
-        return np.argsort(self.uniforms(count), kind="stable")
+    def permutation(self, count: int) -> NDArray[np.int64]:
+        return permutation(self.next_key(), count)
 
     def below(self, limit: int) -> int:
         return self.next_key() % limit

@@ -29,26 +29,34 @@ def native_width() -> int:
 
 
 class Block:
-    """`width` records of one dtype, interleaved. With no width, one record that all lanes share.
+    """`lanes` records of one dtype, interleaved.
 
     `block["x"]` is a NumPy view of a field, with the lanes on its last axis. `block.rows` is the
     raw memory, with a row for each 4-byte field and a column for each lane.
     """
 
-    def __init__(self, dtype: np.dtype, width: int | None = None) -> None:
-        self.dtype, lanes = dtype, width or 1
+    def __init__(self, dtype: np.dtype, lanes: int) -> None:
+        self.dtype = dtype
         memory = np.zeros(dtype.itemsize * lanes + CACHE_LINE, np.uint8)
         memory = memory[-memory.ctypes.data % CACHE_LINE :][: dtype.itemsize * lanes]
         self.rows = memory.view(np.int32).reshape(-1, lanes)
         self.address = memory.ctypes.data
         self._fields = memory.view(_widened(dtype, lanes)).reshape(())
-        self._numba_type_ = _view_of(dtype, width)
+        self._numba_type_ = _view_of(dtype, lanes)
 
     @classmethod
-    def holding(cls, record: NDArray[Any], width: int | None = None) -> "Block":
-        """A block with `record` in its first lane."""
-        block = cls(record.dtype, width)
+    def holding(cls, record: NDArray[Any]) -> "Block":
+        """A block of one lane."""
+        block = cls(record.dtype, 1)
         block.put(0, record)
+        return block
+
+    @classmethod
+    def shared(cls, record: NDArray[Any]) -> "Block":
+        """One read-only record for all lanes. Its whole numbers are compiled into kernels."""
+        block = cls.holding(record)
+        is_whole = np.ones(1, record.dtype).view(np.int32) == 1
+        block._numba_type_ = View(record.dtype, None, (block.rows[:, 0] * is_whole).tobytes())
         return block
 
     def row_of(self, field: str) -> int:

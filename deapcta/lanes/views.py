@@ -1,14 +1,13 @@
 """The Numba type of a block: fields, indexing and loops become vector loads and stores.
 
 In compiled code `robot.x` loads a vector, `robot.hidden[i] = v` stores one, and
-`len(robot.hidden)` is a constant. So a kernel is specialised on its records' sizes.
+`len(robot.hidden)` is a constant. So are the whole numbers of a shared block. A kernel is thus
+specialised on a task's sizes and wiring, and reads its lengths and places as it runs.
 """
 
 import operator
-import os
-from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -17,20 +16,23 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, unbox
-from numpy.typing import NDArray
 
-from deapcta.core.jit import compiled, cpu_features, digest
+from deapcta.core.jit import digest
 from deapcta.lanes.values import REAL, WHOLE, Vector
 
 FIELD_BYTES = 4
 
 
 class View(types.IterableType):
-    """The Numba type of a pointer to a record or an array inside a block."""
+    """A record or an array inside a block. Its value is the block's address and an offset.
 
-    def __init__(self, layout: np.dtype, width: int | None) -> None:
-        self.layout, self.width = layout, width
-        super().__init__(f"View_{digest(str(layout), width)}")
+    `wholes` is the memory of a shared block (one with no `width`), with its reals zeroed.
+    The offset is known to be 0 unless the view is an `inner` one.
+    """
+
+    def __init__(self, layout: np.dtype, width: int | None, wholes: bytes = b"", inner: bool = False) -> None:
+        self.layout, self.width, self.wholes, self.inner = layout, width, wholes, inner
+        super().__init__(f"View_{digest(str(layout), width, wholes, inner)}")
 
     @property
     def element(self) -> np.dtype:
@@ -42,20 +44,23 @@ class View(types.IterableType):
 
     def type_of(self, part: np.dtype) -> types.Type:
         if part.names is not None or part.shape:
-            return View(part, self.width)
+            return View(part, self.width, self.wholes, inner=True)
         kind = REAL if part.kind == "f" else WHOLE
         return Vector(kind, self.width) if self.width else kind
 
 
 class Walk(types.SimpleIteratorType):
-    """The Numba type of a `for` loop over an array inside a block."""
+    """A `for` loop over an array inside a block."""
 
     def __init__(self, view: View) -> None:
         self.view = view
         super().__init__(f"Walk({view})", view.type_of(view.element))
 
 
-register_model(View)(models.OpaqueModel)
+@register_model(View)
+class ViewModel(models.StructModel):
+    def __init__(self, manager: Any, view: View) -> None:
+        super().__init__(manager, view, [("block", types.voidptr), ("offset", types.intp)])
 
 
 @register_model(Walk)
@@ -64,33 +69,76 @@ class WalkModel(models.StructModel):
         super().__init__(manager, walk, [("start", walk.view), ("index", types.EphemeralPointer(types.intp))])
 
 
+class Place(NamedTuple):
+    """A view's value while code is being written for it."""
+
+    builder: ir.IRBuilder
+    view: View
+    block: ir.Value
+    offset: ir.Value
+
+    @classmethod
+    def of(cls, builder: ir.IRBuilder, view: View, value: ir.Value) -> "Place":
+        block, offset = cgutils.unpack_tuple(builder, value, 2)
+        return cls(builder, view, block, offset if view.inner else cgutils.intp_t(0))
+
+    def plus(self, size: int, count: ir.Value) -> "Place":
+        step = self.builder.mul(count, count.type(size), flags=["nsw"])
+        return self._replace(offset=self.builder.add(self.offset, step, flags=["nsw"]))
+
+    def field(self, name: str) -> "Place":
+        offset = (self.view.layout.fields or {})[name][1]
+        return self.plus(offset * (self.view.width or 1), cgutils.intp_t(1))
+
+    def item(self, index: ir.Value) -> "Place":
+        return self.plus(self.view.element.itemsize * (self.view.width or 1), index)
+
+    def each_lane(self, indices: ir.Value) -> Iterator[tuple[ir.Value, "Place"]]:
+        """For an index that differs from robot to robot: each lane, and the place of its item."""
+        for lane in range(indices.type.count):
+            index = self.builder.sext(self.builder.extract_element(indices, cgutils.int32_t(lane)), cgutils.intp_t)
+            yield cgutils.int32_t(lane), self.item(index).plus(FIELD_BYTES, cgutils.intp_t(lane))
+
+    def pointer(self, to: ir.Type) -> ir.Value:
+        return self.builder.bitcast(self.builder.gep(self.block, [self.offset], inbounds=True), to.as_pointer())
+
+    def read(self, context: Any, part: types.Type) -> ir.Value:
+        if isinstance(part, View):
+            return cgutils.make_anonymous_struct(self.builder, [self.block, self.offset])
+        place = self
+        if part == WHOLE and self.view.wholes:
+            data = context.insert_unique_const(
+                self.builder.module, f".wholes.{digest(self.view.wholes)}", cgutils.make_bytearray(self.view.wholes)
+            )
+            place = self._replace(block=self.builder.bitcast(data, cgutils.voidptr_t))
+        value = self.builder.load(place.pointer(context.get_value_type(part)), align=1)
+        if self.view.width is None:
+            value.set_metadata("invariant.load", self.builder.module.add_metadata([]))
+        return value
+
+    def write(self, value: ir.Value) -> None:
+        self.builder.store(value, self.pointer(value.type), align=FIELD_BYTES)
+
+
 @unbox(View)
 def _unbox(view: View, block: ir.Value, c: Any) -> NativeValue:
     address = c.pyapi.object_getattr_string(block, "address")
     pointer = c.pyapi.long_as_voidptr(address)
     c.pyapi.decref(address)
-    return NativeValue(pointer)
+    return NativeValue(cgutils.make_anonymous_struct(c.builder, [pointer, cgutils.intp_t(0)]))
 
 
-def _locate(builder: ir.IRBuilder, view: View, start: ir.Value, size: int, count: ir.Value) -> ir.Value:
-    """Step over `count` things of `size` bytes a lane."""
-    offset = builder.mul(count, count.type(size * (view.width or 1)), flags=["nsw"])
-    return builder.gep(start, [offset], inbounds=True)
+@intrinsic
+def scratch_like(typing_context: Any, view: View) -> Any:
+    """An uninitialised array like `view`, local to the caller. Small ones live in registers."""
 
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        row = Vector(REAL, view.width or 1).llvm
+        memory = cgutils.alloca_once(builder, ir.ArrayType(row, view.layout.itemsize // FIELD_BYTES))
+        start = builder.bitcast(memory, cgutils.voidptr_t)
+        return cgutils.make_anonymous_struct(builder, [start, cgutils.intp_t(0)])
 
-def _read(context: Any, builder: ir.IRBuilder, part: types.Type, pointer: ir.Value) -> ir.Value:
-    if isinstance(part, View):
-        return pointer
-    return builder.load(builder.bitcast(pointer, context.get_value_type(part).as_pointer()), align=FIELD_BYTES)
-
-
-def _write(builder: ir.IRBuilder, pointer: ir.Value, value: ir.Value) -> None:
-    builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=FIELD_BYTES)
-
-
-def _field(builder: ir.IRBuilder, view: View, start: ir.Value, name: str) -> tuple[types.Type, ir.Value]:
-    part, offset = (view.layout.fields or {})[name][:2]
-    return view.type_of(part), _locate(builder, view, start, offset, cgutils.intp_t(1))
+    return view(view), emit
 
 
 @infer_getattr
@@ -102,14 +150,15 @@ class FieldTyping(AttributeTemplate):
 
 
 @lower_getattr_generic(View)
-def _get_field(context: Any, builder: ir.IRBuilder, view: View, start: ir.Value, name: str) -> ir.Value:
-    return _read(context, builder, *_field(builder, view, start, name))
+def _get_field(context: Any, builder: ir.IRBuilder, view: View, value: ir.Value, name: str) -> ir.Value:
+    return Place.of(builder, view, value).field(name).read(context, view.type_of(view.layout[name]))
 
 
 @lower_setattr_generic(View)
 def _set_field(context: Any, builder: ir.IRBuilder, signature: Any, values: Any, name: str) -> None:
-    part, pointer = _field(builder, signature.args[0], values[0], name)
-    _write(builder, pointer, context.cast(builder, values[1], signature.args[1], part))
+    view, given = signature.args
+    value = context.cast(builder, values[1], given, view.type_of(view.layout[name]))
+    Place.of(builder, view, values[0]).field(name).write(value)
 
 
 def _on_arrays(function: Any, signature_of: Callable[..., Any]) -> None:
@@ -136,38 +185,27 @@ def _length(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) ->
 
 @lower_builtin(operator.getitem, View, types.intp)
 def _get_item(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-    view = signature.args[0]
-    pointer = _locate(builder, view, values[0], view.element.itemsize, values[1])
-    return _read(context, builder, signature.return_type, pointer)
+    return Place.of(builder, signature.args[0], values[0]).item(values[1]).read(context, signature.return_type)
 
 
 @lower_builtin(operator.setitem, View, types.intp, types.Any)
 def _set_item(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-    view = signature.args[0]
-    _write(builder, _locate(builder, view, values[0], view.element.itemsize, values[1]), values[2])
-
-
-def _each_lane(builder: ir.IRBuilder, view: View, start: ir.Value, indices: ir.Value) -> Any:
-    """For an index that differs from robot to robot: each lane, and a pointer to its element."""
-    for lane in range(view.width or 1):
-        index = builder.sext(builder.extract_element(indices, cgutils.int32_t(lane)), cgutils.intp_t)
-        row = _locate(builder, view, start, FIELD_BYTES, index)
-        yield cgutils.int32_t(lane), builder.gep(row, [cgutils.intp_t(lane * FIELD_BYTES)], inbounds=True)
+    Place.of(builder, signature.args[0], values[0]).item(values[1]).write(values[2])
 
 
 @lower_builtin(operator.getitem, View, Vector)
 def _gather(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
     vector = signature.return_type
     result = vector.llvm(ir.Undefined)
-    for lane, pointer in _each_lane(builder, signature.args[0], *values):
-        result = builder.insert_element(result, _read(context, builder, vector.kind, pointer), lane)
+    for lane, place in Place.of(builder, signature.args[0], values[0]).each_lane(values[1]):
+        result = builder.insert_element(result, place.read(context, vector.kind), lane)
     return result
 
 
 @lower_builtin(operator.setitem, View, Vector, Vector)
 def _scatter(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-    for lane, pointer in _each_lane(builder, signature.args[0], *values[:2]):
-        _write(builder, pointer, builder.extract_element(values[2], lane))
+    for lane, place in Place.of(builder, signature.args[0], values[0]).each_lane(values[1]):
+        place.write(builder.extract_element(values[2], lane))
 
 
 @lower_builtin("getiter", View)
@@ -185,18 +223,5 @@ def _walk_on(context: Any, builder: ir.IRBuilder, signature: Any, values: Any, r
     more = builder.icmp_signed("<", index, index.type(view.layout.shape[0]))
     result.set_valid(more)
     with builder.if_then(more):
-        pointer = _locate(builder, view, walk.start, view.element.itemsize, index)
-        result.yield_(_read(context, builder, signature.args[0].yield_type, pointer))
+        result.yield_(Place.of(builder, view, walk.start).item(index).read(context, signature.args[0].yield_type))
         builder.store(cgutils.increment_index(builder, index), walk.index)
-
-
-@intrinsic
-def scratch_like(typing_context: Any, view: View) -> Any:
-    """An uninitialised array like `view`, local to the caller. Small ones live in registers."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        row = Vector(REAL, view.width or 1).llvm
-        memory = cgutils.alloca_once(builder, ir.ArrayType(row, view.layout.itemsize // FIELD_BYTES))
-        return builder.bitcast(memory, cgutils.voidptr_t)
-
-    return view(view), emit

@@ -54,7 +54,7 @@ class Controller:
 
     def __init__(self, network: Network, genome: ArrayLike) -> None:
         brains, (self.marks,) = network.brains([genome])
-        self._brain = Block.holding(brains, 1)
+        self._brain = Block.holding(brains)
         self._state = Block(np.dtype(network.state_fields(brains.dtype)), 1)
         self._update = kernel(_update_once, self._brain, self._state)
         self._inputs, self._outputs = self._state["inputs"][:, 0], self._state["outputs"][:, 0]

@@ -26,7 +26,7 @@ class KinematicEngine:
         if task.balls and task.balls.solid:
             raise DeapctaError("balls.solid needs rigid-body physics: use the engine box2d")
         self.task, self.skip_repeats = task, skip_repeats
-        self.world = Block.holding(world_record(task))
+        self.world = Block.shared(world_record(task))
 
     def run(self, trials: Trials, chosen: range) -> None:
         width = native_width()
@@ -39,8 +39,8 @@ class KinematicEngine:
         )
 
     def watch(self, trials: Trials, trial: int) -> Iterator[Any]:
-        brain = Block.holding(trials.brains[trial // len(trials.starts)], 1)
-        robot = Block.holding(trials.first_state(trial), 1)
+        brain = Block.holding(trials.brains[trial // len(trials.starts)])
+        robot = Block.holding(trials.first_state(trial))
         advance = kernel(one_step, self.world, brain, robot)
         while robot["clock"] < self.task.steps and not robot["finished"]:
             advance(self.world, brain, robot)
@@ -104,7 +104,7 @@ def run_trials(
                 trial_in[lane] = IDLE
             elif skip_repeats and snapshot_burst[lane] and begins_with(state, snapshots[lane]):
                 period = bursts - snapshot_burst[lane]
-                state[clock_row] = repeat_trace(trace, bursts, period, world.steps) * STEPS_PER_BURST
+                state[clock_row] = repeat_trace(trace, bursts, period, int(world.steps)) * STEPS_PER_BURST
             elif bursts > snapshot_burst[lane] + snapshot_burst[lane] // 4:
                 copy_rows(state[:clock_row], snapshots[lane])
                 snapshot_burst[lane] = bursts

@@ -45,7 +45,7 @@ def fill_inputs(world: Record, robot: Record) -> None:
         robot.inputs[index] = robot.minus_bumper
     for index in world.carrying_inputs:
         robot.inputs[index] = robot.held >= 0
-    if world.sensor_noise > 0:
+    if world.noisy:
         for index in range(len(robot.inputs)):
             robot.inputs[index] = fma(world.sensor_noise, draw_noise(robot), robot.inputs[index])
 
@@ -70,7 +70,7 @@ def all_ones(condition: Lanes) -> Lanes:
 
 @inlined
 def is_running(world: Record, robot: Record) -> Lanes:
-    return (robot.clock < world.steps) & (robot.finished == 0)
+    return (to_real(robot.clock) < world.steps) & (robot.finished == 0)
 
 
 @inlined
@@ -91,7 +91,7 @@ def think(world: Record, brain: Record, robot: Record, tick: int) -> Lanes:
     apply_rules(world, robot, running)
 
     left, right = fma(2.0, robot.outputs[0], -1.0), fma(2.0, robot.outputs[1], -1.0)
-    if world.motor_noise > 0:
+    if world.noisy:
         left = within_one(fma(world.motor_noise, draw_noise(robot), left))
         right = within_one(fma(world.motor_noise, draw_noise(robot), right))
     robot.left_wheel, robot.right_wheel = world.speed * left, world.speed * right

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deapcta.networks.controller import network_of
-from deapcta.tasks.geometry import Box, Point, unit_vector
+from deapcta.tasks.geometry import Box, Point, length, unit_vector
 from deapcta.tasks.schema import Bumper, Carrying, Laser, Slice, Task
 
 NEVER = -1
@@ -53,13 +53,15 @@ def world_record(task: Task) -> NDArray[Any]:
 
     lasers = [(*unit_vector(s.angle), 1 / s.range, index) for index, s in sensors if isinstance(s, Laser)]
     return record(
-        steps=task.steps,
+        steps=float(task.steps),
         threshold=float(task.network.threshold),
         radius_squared=float(robot.radius * robot.radius),
         speed=float(robot.speed),
         half_turn_per_unit=1 / (4 * robot.radius),
+        noisy=robot.sensor_noise + robot.motor_noise > 0,
         sensor_noise=float(robot.sensor_noise),
         motor_noise=float(robot.motor_noise),
+        slack=length(right - left, bottom - top) / 10_000,
         interior=record(left=left, top=top, right=right, bottom=bottom),
         upright_walls=table([box for box in boxes if box.sin == 0], box_fields),
         slanted_walls=table([box for box in boxes if box.sin != 0], box_fields),
@@ -105,7 +107,9 @@ def _sight(task: Task, boxes: list[Box]) -> dict[str, NDArray[Any]]:
 def _shadow(box: Box, place: Point) -> tuple[float, ...]:
     """Where `box` hides `place`: three half-planes, in terms of the offset from the robot to it."""
     (ax, ay), (bx, by) = box.silhouette(place)
-    return ay, -ax, -by, bx, ay - by, bx - ax, ay * bx - ax * by
+    lines = [(ay, -ax), (-by, bx), (ay - by, bx - ax, ay * bx - ax * by)]
+    # Scaled so that each gives a distance. A thin wall seen end on has no chord, and no shadow.
+    return tuple(term / (length(*line[:2]) or 1) for line in lines for term in line)
 
 
 def _rules(task: Task) -> dict[str, Any]:
@@ -126,7 +130,7 @@ def robot_dtype(task: Task, brain: np.dtype) -> np.dtype:
     network = network_of(task).state_fields(brain)
     neurons = sum(shape[0] for name, _, shape in network if name in ("inputs", "outputs", "hidden"))
     thing = [(name, "f4") for name in ("x", "y", "shown", "active", "touched", "pressed_at")]
-    glimpse = [(name, "f4") for name in ("dx", "dy", "distance", "clear")]
+    glimpse = [(name, "f4") for name in ("dx", "dy", "distance", "clear", "shade", "dx_then", "dy_then", "margin")]
     return np.dtype(
         [
             *((name, "f4") for name in ("x", "y", "cos", "sin", "plus_bumper", "minus_bumper")),

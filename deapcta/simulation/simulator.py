@@ -18,7 +18,7 @@ from deapcta.core.traces import Trace, words_for
 from deapcta.networks.controller import Controller, network_of
 from deapcta.simulation.kinematic import KinematicEngine
 from deapcta.simulation.records import robot_dtype, start_records
-from deapcta.simulation.rules import score
+from deapcta.simulation.rules import score, score_floor
 from deapcta.simulation.trials import Engine, Trials
 from deapcta.tasks.loading import TaskLike, load_task
 from deapcta.tasks.schema import Task
@@ -30,16 +30,17 @@ TRIALS_PER_THREAD = 32  # fewer would leave lanes empty
 
 @dataclass(frozen=True)
 class Results:
-    """What a batch of genomes did. Each attribute has a row for each genome."""
+    """What a batch of genomes did. Each attribute but `floor` has a row for each genome."""
 
     performance: NDArray[np.float64]
     descriptors: NDArray[np.float64]
     subgoals: NDArray[np.float64]
     traces: list[Trace]
+    floor: float
 
     def outcomes(self) -> list[Outcome]:
         rows = zip(self.performance.tolist(), self.traces, self.descriptors, self.subgoals, strict=True)
-        return [Outcome(*row) for row in rows]
+        return [Outcome(*row, self.floor) for row in rows]
 
 
 class Simulator:
@@ -79,7 +80,7 @@ class Simulator:
             Trace(words[: visible + len(hidden)].copy(), steps, visible, hidden)
             for words, hidden in zip(trials.bits.view(np.uint64), marks, strict=True)
         ]
-        return Results(*score(self.task, trials.ends.reshape(len(marks), -1)), traces)
+        return Results(*score(self.task, trials.ends.reshape(len(marks), -1)), traces, score_floor(self.task))
 
     def watch(self, genome: ArrayLike, seed: int = 0) -> list[NDArray[Any]]:
         """For each trial, a structured array of the robot's state after each step."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from deapcta.core.graphs import MAX_HIDDEN
+from deapcta.core.graphs import MAX_HIDDEN, MAX_LINKS
 from deapcta.tasks.geometry import Box
 
 MAX_WALLS = 1024
@@ -126,6 +126,28 @@ class Network(Section):
     threshold: Share = 0.5
 
 
+class Variation(Section):
+    """How genomes are drawn and mutated. The first three fields are for Elman networks, the rest for graphs."""
+
+    weight_limit: Length = 5
+    eta: Annotated[float, Field(ge=0, le=10_000)] = 15
+    genes_mutated: Annotated[float, Field(ge=0)] = 10
+    neurons: tuple[Annotated[int, Field(ge=0)], Annotated[int, Field(le=MAX_HIDDEN)]] = (10, 20)
+    connections: tuple[Annotated[int, Field(ge=0)], Annotated[int, Field(le=MAX_LINKS)]] = (20, 35)
+    weight: Share = 0.2
+    add_connection: Share = 0.15
+    remove_connection: Share = 0.25
+    change_connection: Share = 0.1
+    add_neuron: Share = 0.025
+    remove_neuron: Share = 0.025
+
+    @model_validator(mode="after")
+    def _has_ranges(self) -> Self:
+        if self.neurons[0] > self.neurons[1] or self.connections[0] > self.connections[1]:
+            raise ValueError("neurons and connections are each [fewest, most]")
+        return self
+
+
 class Basket(Section):
     centre: Point
     radius: Length
@@ -172,6 +194,7 @@ class Task(Section):
     arena: Arena
     robot: Robot
     network: Network = Network()
+    variation: Variation = Variation()
     balls: Balls | None = None
     goal: Goal | None = None
     lights: Lights | None = None

@@ -1,0 +1,124 @@
+"""Methods by name: `cta`, `cta:weight=0.5`, or a user's `module:object`."""
+
+import difflib
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Annotated, Any
+
+from numpy.typing import ArrayLike
+from pydantic import BeforeValidator, Field, ValidationError
+
+from deapcta.core.errors import DeapctaError, explain
+from deapcta.core.lookup import find_object
+from deapcta.evolution.group import Group
+from deapcta.evolution.method import Method
+from deapcta.evolution.other_methods import Descriptor, FitnessOnly, Genotype, Novelty, Random, Sharing, Subgoals
+from deapcta.evolution.trace_methods import BDO, CTA, AdaptiveCTA, Hidden, ScheduledCTA, split_on_plus
+
+MethodLike = str | Method | type[Method] | Callable[[Group], ArrayLike]
+
+
+def _methods(value: Any) -> Any:
+    return tuple(map(make_method, split_on_plus(value)))
+
+
+class Switching(Method):
+    """Performance, beside the diversity of a method drawn from `among` each generation.
+
+    After Doncieux and Mouret, CEC 2013.
+    """
+
+    name = "switching"
+    among: Annotated[tuple[Method, ...], Field(min_length=1), BeforeValidator(_methods)] = (
+        BDO(),
+        CTA(),
+        Descriptor(),
+    )
+
+    def diversity(self, group: Group) -> ArrayLike:
+        if group.generation == 0:  # so that a method that does not fit says so at once
+            for method in self.among:
+                if type(method).diversity is Method.diversity:
+                    raise DeapctaError(f"{method.label} has no distance to switch to")
+                deepcopy(method).diversity(group)
+        index = group.random.below(len(self.among))
+        # Each method keeps its state in ours, where a checkpoint finds it.
+        chosen, prefix = deepcopy(self.among[index]), f"{index}."
+        chosen.state.update({k.removeprefix(prefix): v for k, v in self.state.items() if k.startswith(prefix)})
+        diversity = chosen.diversity(group)
+        self.state.update({prefix + key: value for key, value in chosen.state.items()})
+        return diversity
+
+
+class FunctionMethod(Method):
+    """A plain `function(group)` as the diversity."""
+
+    function: Callable[[Group], Any]
+
+    @property
+    def label(self) -> str:
+        return super().label.partition("=")[2]
+
+    def diversity(self, group: Group) -> ArrayLike:
+        return self.function(group)
+
+
+METHODS: dict[str, type[Method]] = {
+    method.name: method
+    for method in (
+        *(FitnessOnly, BDO, CTA, Descriptor, Subgoals, Novelty, Sharing),
+        *(ScheduledCTA, AdaptiveCTA, Switching, Hidden, Genotype, Random),
+    )
+}
+
+
+def make_method(method: MethodLike, **settings: Any) -> Method:
+    """A new method object, from a name with optional settings, a `Method`, or a function of the group."""
+    source: Any = method
+    if isinstance(method, str):
+        name, typed = _parse(method)
+        source, settings = find_object(name) if ":" in name else _builtin(name), {**typed, **settings}
+    try:
+        if isinstance(source, type) and issubclass(source, Method):
+            return source(**settings)
+        if isinstance(source, Method):
+            return type(source)(**{**dict(source), **settings}) if settings else deepcopy(source)
+        if callable(source) and not isinstance(source, type):
+            return FunctionMethod(function=source, **settings)
+    except ValidationError as error:
+        raise explain(error, f"method {method}") from None
+    raise DeapctaError(f"method {method}: expected a deapcta.Method, or a function of the group")
+
+
+def split_methods(text: str) -> list[str]:
+    """Split `cta:weight=0.5,bdo`. A piece that starts with a setting belongs to the method before it."""
+    methods: list[str] = []
+    for piece in filter(None, map(str.strip, text.split(","))):
+        if methods and "=" in piece.partition(":")[0]:
+            methods[-1] += f":{piece}"
+        else:
+            methods.append(piece)
+    return methods
+
+
+def canonical(text: str) -> str:
+    """One spelling for a method and its settings: `CTA:weight=.50` is `cta:weight=0.5`."""
+    method, (name, typed) = make_method(text), _parse(text)
+    if ":" in name or "." in typed.get("distance", ""):  # only the text says where to import from
+        return ":".join([name, *(f"{key}={value}" for key, value in sorted(typed.items()))])
+    return method.label
+
+
+def _parse(text: str) -> tuple[str, dict[str, str]]:
+    parts = [part.strip() for part in text.split(":")]
+    name = ":".join(part for part in parts if "=" not in part)
+    if name.count(":") and name.partition(":")[0].lower() in METHODS.keys() - {"random"}:
+        raise DeapctaError(f"method {text}: write each setting as name=value, as in cta:weight=0.5")
+    return name, {key.strip(): value.strip() for key, _, value in (p.partition("=") for p in parts if "=" in p)}
+
+
+def _builtin(name: str) -> type[Method]:
+    if method := METHODS.get(name.lower().replace("_", "-")):
+        return method
+    hint = "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(name, METHODS, 1))
+    raise DeapctaError(f"no method named '{name}'{hint}. The methods are {', '.join(METHODS)}, or module:object")

@@ -1,0 +1,141 @@
+"""Mean Hamming distance within a group, exactly and in linear time.
+
+If c of N traces have a bit set, it adds N − c to the summed distance of each trace that has it, and
+c to the others'. So trace i's sum is Σ c + Σ over its set bits of (N − 2c). The counts are held as
+bit planes, which turns that second sum into a few popcounts a word.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from deapcta.core.errors import DeapctaError
+from deapcta.core.jit import compiled, inlined
+from deapcta.core.traces import STEPS_PER_WORD, Trace, pack
+
+Words = NDArray[np.uint64]
+Wholes = NDArray[np.int64]
+
+
+class Differences(NamedTuple):
+    """For each trace, the bits in which it differs from all of the group; and the bits in one comparison."""
+
+    visible: Wholes
+    hidden: Wholes
+    visible_bits: int
+    hidden_bits: int
+
+    def mean(self, visible: float = 1, hidden: float = 1) -> NDArray[np.float64]:
+        """The mean share of bits that differ, with a weight for each kind of bit."""
+        compared = visible * self.visible_bits + hidden * self.hidden_bits
+        return (visible * self.visible + hidden * self.hidden) / (len(self.visible) * compared or 1)
+
+    def overall(self) -> tuple[float, float]:
+        """The share of visible bits, and of hidden bits, that differ between two traces on average."""
+        pairs = len(self.visible) ** 2
+        visible, hidden = int(self.visible.sum()), int(self.hidden.sum())
+        return visible / (pairs * self.visible_bits or 1), hidden / (pairs * self.hidden_bits or 1)
+
+
+def differences(traces: Sequence[Trace], every: int = 1, until: int | None = None) -> Differences:
+    """Compare each trace with the whole group, at each `every`-th of a trial's first `until` steps.
+
+    Trials are aligned at their first step. Hidden neurons are matched by mark. Whatever a trace
+    lacks (a step, a trial, a neuron) counts as zeros.
+    """
+    visible = traces[0].visible
+    if any(trace.visible != visible for trace in traces):
+        raise DeapctaError("all traces must record the same number of inputs and outputs")
+    rows, steps = _aligned(traces)
+    if every > 1 or until is not None:
+        step = np.arange(rows.shape[2] * STEPS_PER_WORD)
+        kept = (step % every == 0) & (step < np.minimum(steps, until or len(step))[:, None])
+        rows &= pack(kept, rows.shape[2])
+        steps = kept.sum(axis=1)
+
+    # Each row belongs to one trace and one channel: an input, an output or a mark.
+    sizes = [len(trace.words) for trace in traces]
+    owners = np.repeat(np.arange(len(traces)), sizes)
+    is_hidden = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes) >= visible
+    marks, mark_numbers = np.unique(np.concatenate([trace.marks for trace in traces]), return_inverse=True)
+    channels = np.empty(len(rows), np.int64)
+    channels[~is_hidden], channels[is_hidden] = np.tile(np.arange(visible), len(traces)), visible + mark_numbers
+    ends = np.cumsum(np.bincount(channels))
+
+    sums = np.zeros((2, len(traces)), np.int64)
+    _sum_channels(rows.reshape(len(rows), -1), np.argsort(channels, kind="stable"), ends, owners, visible, sums)
+    return Differences(sums[0], sums[1], visible * int(steps.sum()), len(marks) * int(steps.sum()))
+
+
+def _aligned(traces: Sequence[Trace]) -> tuple[Words, Wholes]:
+    """All neurons of all traces, padded to one shape; and the longest length of each trial."""
+    lengths = {trace.steps for trace in traces}
+    trials, words = np.max([*{trace.words.shape[1:] for trace in traces}], axis=0).tolist()
+    steps = np.max([(*length, *[0] * (trials - len(length))) for length in lengths], axis=0)
+    return np.concatenate([_padded(trace.words, trials, words) for trace in traces]), steps
+
+
+def _padded(words: Words, trials: int, length: int) -> Words:
+    if words.shape[1:] == (trials, length):
+        return words
+    padded = np.zeros((len(words), trials, length), np.uint64)
+    padded[:, : words.shape[1], : words.shape[2]] = words
+    return padded
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@inlined
+def common_bits(a: Words, b: Words) -> int:
+    total = np.uint64(0)
+    for word in range(len(a)):
+        total += popcount(a[word] & b[word])
+    return np.int64(total)  # type: ignore[return-value]
+
+
+@inlined
+def count_in_planes(rows: Words, members: Wholes, planes: Words, waiting: Words, carry: Words) -> None:
+    """Add up rows bit by bit. A carry waits at its level for a partner, so a row costs one full adder."""
+    for added in range(1 << len(planes)):  # rows of zeros flush the waiting carries
+        row = rows[members[min(added, len(members) - 1)]]
+        keep = ~np.uint64(0) if added < len(members) else np.uint64(0)
+        for word in range(len(carry)):
+            carry[word] = row[word] & keep
+        level = 0
+        while added >> level & 1:
+            plane, partner = planes[level], waiting[level]
+            for word in range(len(carry)):
+                a, b, c = plane[word], partner[word], carry[word]
+                plane[word], carry[word] = a ^ b ^ c, (a & b) | ((a ^ b) & c)
+            level += 1
+        partner = waiting[level]
+        for word in range(len(carry)):
+            partner[word] = carry[word]
+
+
+@compiled
+def _sum_channels(rows: Words, order: Wholes, ends: Wholes, owners: Wholes, visible: int, sums: Wholes) -> None:
+    size, words, start = sums.shape[1], rows.shape[1], 0
+    for channel in range(len(ends)):
+        members, total = order[start : ends[channel]], sums[0 if channel < visible else 1]
+        start, levels = ends[channel], 1
+        while len(members) >> levels:
+            levels += 1
+        planes, scratch = np.zeros((levels, words), np.uint64), np.zeros((levels + 2, words), np.uint64)
+        count_in_planes(rows, members, planes, scratch, scratch[-1])
+        all_set = 0
+        for member in members:
+            row, shared = rows[member], 0
+            own = common_bits(row, row)
+            for level in range(levels if own else 0):
+                shared += common_bits(row, planes[level]) << level
+            total[owners[member]] += size * own - 2 * shared
+            all_set += own
+        for owner in range(size):
+            total[owner] += all_set

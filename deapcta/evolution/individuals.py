@@ -1,0 +1,74 @@
+"""Individuals as importable classes, so that they pickle and need no `creator`."""
+
+from array import array
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any, Self, TypeAlias
+
+from deap import base
+
+from deapcta.core.graphs import Graph, Link
+from deapcta.core.outcomes import Outcome
+from deapcta.core.randomness import stream
+
+Individual: TypeAlias = Any  # anything with a DEAP `fitness`; evaluation adds an `outcome`
+
+
+class Fitness(base.Fitness):
+    """A fitness with as many objectives as it is given. Those beyond its weights are maximised."""
+
+    weights: tuple[float, ...] = (1.0,)
+
+    def setValues(self, values: tuple[float, ...]) -> None:
+        if len(values) != len(self.weights):
+            self.weights = (*self.weights, *[1.0] * len(values))[: len(values)]
+        super().setValues(values)
+
+    values = property(base.Fitness.getValues, setValues, base.Fitness.delValues)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = object.__new__(type(self))
+        twin.weights, twin.wvalues = self.weights, self.wvalues
+        return twin
+
+
+def _copy_attributes(original: Any, twin: Any, memo: dict[int, Any], skip: tuple[str, ...] = ()) -> Any:
+    for name, value in vars(original).items():
+        if name not in skip:
+            setattr(twin, name, value if name == "outcome" else deepcopy(value, memo))
+    return twin
+
+
+class Weights(array):  # type: ignore[type-arg]
+    """A vector of floats. Unlike an ndarray's, its slices are copies, as DEAP's crossovers expect."""
+
+    def __new__(cls, values: Iterable[float] | bytes = ()) -> Self:
+        return super().__new__(cls, "d", values)  # type: ignore[call-arg]
+
+    def __init__(self, values: Iterable[float] | bytes = ()) -> None:
+        self.fitness = Fitness()
+        self.outcome: Outcome | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return _copy_attributes(self, array.__new__(type(self), "d", self), memo)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), (self.tobytes(),), vars(self)
+
+
+class GraphIndividual(Graph):
+    """A graph network that evolves."""
+
+    def __init__(self, inputs: int, outputs: int, biases: dict[int, float], weights: dict[Link, float]) -> None:
+        super().__init__(inputs, outputs, biases, weights)
+        self.fitness = Fitness()
+        self.outcome: Outcome | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = type(self)(self.inputs, self.outputs, dict(self.biases), dict(self.weights))
+        return _copy_attributes(self, twin, memo, skip=("biases", "weights"))
+
+
+def initWeights(size: int, low: float = -5.0, up: float = 5.0) -> Weights:
+    """A vector of `size` weights, uniform between `low` and `up`."""
+    return Weights((low + (up - low) * stream().uniforms(size)).tobytes())

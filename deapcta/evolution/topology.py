@@ -1,0 +1,114 @@
+"""Making and mutating graph networks, after Mouret and Doncieux (2009).
+
+Each mutation changes the individual and returns it in a tuple. One that cannot apply does nothing.
+"""
+
+import numpy as np
+
+from deapcta.core.graphs import MARK_LIMIT, MAX_HIDDEN, MAX_LINKS, Graph
+from deapcta.core.randomness import stream
+from deapcta.evolution.individuals import GraphIndividual
+
+VALUES = (0.0, *(sign * size for size in (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0) for sign in (1, -1)))
+
+
+def initGraph(
+    inputs: int, outputs: int, neurons: tuple[int, int] = (10, 20), connections: tuple[int, int] = (20, 35)
+) -> GraphIndividual:
+    """A random graph, with counts of hidden neurons and of connections drawn from inclusive ranges."""
+    draws = stream()
+    graph = GraphIndividual(inputs, outputs, {inputs + k: draws.choice(VALUES) for k in range(outputs)}, {})
+    for _ in range(draws.choice(range(neurons[0], neurons[1] + 1))):
+        _new_neuron(graph)
+    for _ in range(draws.choice(range(connections[0], connections[1] + 1))):
+        mutAddConnection(graph)
+    return graph
+
+
+def mutGraph(
+    individual: Graph,
+    weight: float = 0.2,
+    add_connection: float = 0.15,
+    remove_connection: float = 0.25,
+    change_connection: float = 0.1,
+    add_neuron: float = 0.025,
+    remove_neuron: float = 0.025,
+) -> tuple[Graph]:
+    """All the mutations, at the paper's rates. `weight` applies to each weight and bias, the rest to the genome."""
+    mutGraphWeights(individual, weight)
+    mutations = (mutAddConnection, mutRemoveConnection, mutChangeConnection, mutAddNeuron, mutRemoveNeuron)
+    rates = (add_connection, remove_connection, change_connection, add_neuron, remove_neuron)
+    for mutate, rate, draw in zip(mutations, rates, stream().uniforms(len(rates)).tolist(), strict=True):
+        if draw < rate:
+            mutate(individual)
+    return (individual,)
+
+
+def mutGraphWeights(individual: Graph, indpb: float = 0.2) -> tuple[Graph]:
+    """Redraw each weight and bias with probability `indpb`."""
+    table: dict
+    for table in (individual.weights, individual.biases):
+        keys = list(table)
+        chances, choices = stream().uniforms(2 * len(keys)).reshape(2, -1)
+        for index in np.flatnonzero(chances < indpb).tolist():
+            table[keys[index]] = VALUES[int(choices[index] * len(VALUES))]
+    return (individual,)
+
+
+def mutAddConnection(individual: Graph) -> tuple[Graph]:
+    """Join a source to a target that it does not yet feed."""
+    draws, sources, targets = stream(), individual.sources, individual.targets
+    if len(individual.weights) < min(len(sources) * len(targets), MAX_LINKS):
+        while (link := (draws.choice(sources), draws.choice(targets))) in individual.weights:
+            pass
+        individual.weights[link] = draws.choice(VALUES)
+    return (individual,)
+
+
+def mutRemoveConnection(individual: Graph) -> tuple[Graph]:
+    """Delete one connection."""
+    if individual.weights:
+        del individual.weights[stream().choice(list(individual.weights))]
+    return (individual,)
+
+
+def mutChangeConnection(individual: Graph) -> tuple[Graph]:
+    """Redraw one end of one connection, unless that gives a connection that exists."""
+    if individual.weights:
+        draws = stream()
+        source, target = old = draws.choice(list(individual.weights))
+        if draws.chance(0.5):
+            source = draws.choice(individual.sources)
+        else:
+            target = draws.choice(individual.targets)
+        if (source, target) not in individual.weights:
+            individual.weights[source, target] = individual.weights.pop(old)
+    return (individual,)
+
+
+def mutAddNeuron(individual: Graph) -> tuple[Graph]:
+    """Split a connection with a new neuron. Both halves keep its weight."""
+    weights = individual.weights
+    if 0 < len(weights) < MAX_LINKS and len(individual.hidden) < MAX_HIDDEN:
+        source, target = stream().choice(list(weights))
+        neuron = _new_neuron(individual)
+        weights[source, neuron] = weights[neuron, target] = weights.pop((source, target))
+    return (individual,)
+
+
+def mutRemoveNeuron(individual: Graph) -> tuple[Graph]:
+    """Delete a hidden neuron and its connections."""
+    if individual.hidden:
+        neuron = stream().choice(individual.hidden)
+        del individual.biases[neuron]
+        individual.weights = {link: weight for link, weight in individual.weights.items() if neuron not in link}
+    return (individual,)
+
+
+def _new_neuron(graph: Graph) -> int:
+    # A random 48-bit mark needs no shared counter, and two are all but never the same.
+    draws = stream()
+    while (mark := draws.choice(range(graph.inputs + graph.outputs, MARK_LIMIT))) in graph.biases:
+        pass
+    graph.biases[mark] = draws.choice(VALUES)
+    return mark

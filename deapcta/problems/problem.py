@@ -1,0 +1,119 @@
+"""A problem: what to evolve, and how to evaluate it."""
+
+from collections.abc import Callable, Sequence
+from copy import copy, deepcopy
+from functools import cached_property, partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+from deap import tools
+from deap.base import Toolbox
+from numpy.typing import ArrayLike
+
+from deapcta.core.errors import DeapctaError
+from deapcta.core.graphs import Graph
+from deapcta.core.outcomes import Outcome
+from deapcta.core.randomness import derive_key, seeded
+from deapcta.evolution.catalogue import MethodLike
+from deapcta.evolution.evaluation import evaluate_one
+from deapcta.evolution.individuals import Individual, Weights, initWeights
+from deapcta.evolution.loop import add_diversity
+from deapcta.evolution.mutation import mutPolynomial
+
+
+class Problem:
+    """Your own evaluator, in the form that studies and `make_toolbox` take.
+
+    Either pass `evaluate` and a number of `genes`, for weight vectors under polynomial mutation, or
+    pass a DEAP `toolbox` with `individual`, `evaluate`, `mutate` and perhaps `mate`. Individuals must
+    be vectors of numbers, or graphs.
+
+    Args:
+        evaluate: returns (performance, trace) or an `Outcome`. It is given a `seed` if it takes one.
+        bounds: the range of a gene.
+        minimise: whether lower performance is better. A toolbox's fitness weights say so themselves.
+        target: a run that performs this well is solved, and stops.
+        name: names the default folder and the figures.
+    """
+
+    subgoals: tuple[str, ...] = ()
+    milestone: float | None = None
+
+    def __init__(
+        self,
+        evaluate: Callable[..., Any] | None = None,
+        *,
+        genes: int | None = None,
+        bounds: tuple[float, float] = (-5, 5),
+        toolbox: Toolbox | None = None,
+        minimise: bool = False,
+        target: float | None = None,
+        name: str = "problem",
+    ) -> None:
+        self.name, self.target = name, target
+        self.parts = copy(toolbox) or Toolbox()
+        if evaluate:
+            self.parts.evaluate = evaluate
+        if genes:
+            self.parts.register("individual", _weights, genes, bounds, minimise)
+            if not hasattr(self.parts, "mutate"):
+                self.parts.register("mutate", mutPolynomial, low=bounds[0], up=bounds[1])
+        missing = [part for part in ("individual", "mutate") if not hasattr(self.parts, part)]
+        if missing or not (hasattr(self.parts, "evaluate") or hasattr(self.parts, "evaluate_batch")):
+            raise DeapctaError("a Problem needs `evaluate` and `genes`, or a toolbox with individual, evaluate and mutate")
+
+    def toolbox(self, method: MethodLike = "cta", seed: int | None = None, run: int = 0) -> Toolbox:
+        """A toolbox for one run."""
+        toolbox = add_diversity(copy(self.parts), method, seed, run)
+        toolbox.register("individual", partial(_born, self.parts.individual, toolbox.key, count()))
+        toolbox.register("population", tools.initRepeat, list, toolbox.individual)
+        toolbox.double_start = True
+        return toolbox
+
+    def evaluate_batch(self, individuals: Sequence[Individual], seeds: Sequence[int]) -> list[Outcome]:
+        if not hasattr(self.parts, "evaluate"):
+            return self.parts.evaluate_batch(individuals, seeds)
+        return [evaluate_one(self.parts.evaluate, job) for job in zip(individuals, seeds, strict=True)]
+
+    def individual_from(self, genome: ArrayLike) -> Individual:
+        """The individual that was stored as this vector."""
+        kind = type(self._example)
+        if issubclass(kind, Graph):
+            individual = kind.from_vector(genome)
+        else:
+            individual = kind(np.asarray(genome).tolist())
+        individual.fitness = deepcopy(self._example.fitness)  # type: ignore[attr-defined]
+        return individual
+
+    def check(self, genomes: Sequence[ArrayLike]) -> None:
+        """Refuse genomes that cannot be evaluated."""
+        if isinstance(self._example, Weights):
+            for row, genome in enumerate(genomes, 1):
+                if np.size(genome) != len(self._example):
+                    raise DeapctaError(f"genome {row} has {np.size(genome)} genes, not {len(self._example)}")
+
+    @property
+    def sign(self) -> int:
+        """1 if performance is maximised, −1 if it is minimised."""
+        return 1 if self._example.fitness.weights[0] > 0 else -1
+
+    def description(self) -> dict[str, Any]:
+        """What a study records, and compares on resuming. Code cannot be stored, so this is an outline."""
+        return {"name": self.name, "target": self.target, "first_genome": np.asarray(self._example)[:8].tolist()}
+
+    @cached_property
+    def _example(self) -> Individual:
+        with seeded(0):
+            return self.parts.individual()
+
+
+def _weights(genes: int, bounds: tuple[float, float], minimise: bool) -> Weights:
+    individual = initWeights(genes, *bounds)
+    individual.fitness.weights = (-1.0 if minimise else 1.0,)
+    return individual
+
+
+def _born(make: Callable[[], Individual], key: int, births: "count[int]") -> Individual:
+    with seeded(derive_key(key, "birth", next(births))):
+        return make()

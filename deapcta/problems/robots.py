@@ -1,0 +1,49 @@
+"""A robot task as a problem: where evolution and simulation meet."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from deap.base import Toolbox
+from numpy.typing import ArrayLike
+
+from deapcta.core.outcomes import Outcome
+from deapcta.evolution.individuals import initWeights
+from deapcta.evolution.mutation import mutPolynomial
+from deapcta.evolution.topology import initGraph, mutGraph
+from deapcta.networks.elman import Elman
+from deapcta.problems.problem import Problem
+from deapcta.simulation.rules import subgoal_names
+from deapcta.simulation.simulator import EngineName, Simulator
+from deapcta.tasks.loading import TaskLike
+
+
+class RobotProblem(Problem):
+    def __init__(self, task: TaskLike, engine: EngineName = "kinematic", threads: int | None = None) -> None:
+        self.simulator = Simulator(task, engine, threads)
+        self.task = task = self.simulator.task
+        network, variation, parts = self.simulator.network, task.variation, Toolbox()
+        parts.evaluate_batch = partial(_outcomes, self.simulator)
+        if isinstance(network, Elman):
+            limits = {"low": -variation.weight_limit, "up": variation.weight_limit}
+            parts.register("individual", initWeights, network.genes, **limits)
+            parts.register(
+                "mutate", mutPolynomial, eta=variation.eta, indpb=variation.genes_mutated / network.genes, **limits
+            )
+        else:
+            sizes = variation.model_dump(include={"neurons", "connections"})
+            rates = variation.model_dump(exclude={"weight_limit", "eta", "genes_mutated", *sizes})
+            parts.register("individual", initGraph, network.sources, network.outputs, **sizes)
+            parts.register("mutate", mutGraph, **rates)
+        super().__init__(toolbox=parts, target=task.target, name=task.name)
+        self.subgoals, self.milestone = subgoal_names(task), task.milestone
+
+    def check(self, genomes: Sequence[ArrayLike]) -> None:
+        self.simulator.network.brains(list(genomes))
+
+    def description(self) -> dict[str, Any]:
+        return self.task.model_dump(mode="json")
+
+
+def _outcomes(simulator: Simulator, genomes: Sequence[ArrayLike], seeds: Sequence[int] | None = None) -> list[Outcome]:
+    return simulator(genomes, seeds).outcomes()
