@@ -60,6 +60,8 @@ class Graph:
         counts = values[:4]
         if len(counts) < 4 or not np.isfinite(values).all() or (counts % 1).any() or (counts < 0).any():
             raise DeapctaError("not a graph network: it must start with four counts")
+        if counts.max() > MAX_LINKS:
+            raise DeapctaError(f"a graph's counts are at most {MAX_LINKS}")
         inputs, outputs, hidden, links = map(int, counts)
         end = 4 + 2 * (outputs + hidden)
         if len(values) != end + 3 * links:
@@ -73,14 +75,14 @@ class Graph:
         return graph
 
     def check(self) -> None:
-        first_mark = self.inputs + self.outputs
+        first_mark, hidden = self.inputs + self.outputs, self.hidden
         if self.targets[: self.outputs] != list(range(self.inputs, first_mark)):
             raise DeapctaError("a graph lists its outputs first, numbered on from its inputs")
-        if not all(first_mark <= mark < MARK_LIMIT for mark in self.hidden):
+        if hidden and not first_mark <= min(hidden) <= max(hidden) < MARK_LIMIT:
             raise DeapctaError(f"hidden neurons are numbered from {first_mark} to {MARK_LIMIT - 1}")
-        if len(self.hidden) > MAX_HIDDEN or len(self.weights) > MAX_LINKS:
+        if len(hidden) > MAX_HIDDEN or len(self.weights) > MAX_LINKS:
             raise DeapctaError(f"a graph has at most {MAX_HIDDEN} hidden neurons and {MAX_LINKS} connections")
-        hidden = set(self.hidden)
+        sources, targets = {*range(self.inputs), *hidden}, self.biases
         for source, target in self.weights:
-            if not (0 <= source < self.inputs or source in hidden) or target not in self.biases:
+            if source not in sources or target not in targets:
                 raise DeapctaError(f"connection {source} → {target} is not from a source to a target")

@@ -35,7 +35,8 @@ class Fitness(base.Fitness):
 def _copy_attributes(original: Any, twin: Any, memo: dict[int, Any], skip: tuple[str, ...] = ()) -> Any:
     for name, value in vars(original).items():
         if name not in skip:
-            setattr(twin, name, value if name == "outcome" else deepcopy(value, memo))
+            copier = getattr(value, "__deepcopy__", None)  # saves a third of the time of a clone
+            setattr(twin, name, copier(memo) if name in ("fitness", "outcome") and copier else deepcopy(value, memo))
     return twin
 
 
@@ -66,7 +67,7 @@ class GraphIndividual(Graph):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = type(self)(self.inputs, self.outputs, dict(self.biases), dict(self.weights))
-        return _copy_attributes(self, twin, memo, skip=("biases", "weights"))
+        return _copy_attributes(self, twin, memo, skip=("inputs", "outputs", "biases", "weights"))
 
 
 def initWeights(size: int, low: float = -5.0, up: float = 5.0) -> Weights:

@@ -3,8 +3,6 @@
 Each mutation changes the individual and returns it in a tuple. One that cannot apply does nothing.
 """
 
-import numpy as np
-
 from deapcta.core.graphs import MARK_LIMIT, MAX_HIDDEN, MAX_LINKS, Graph
 from deapcta.core.randomness import stream
 from deapcta.evolution.individuals import GraphIndividual
@@ -46,12 +44,12 @@ def mutGraph(
 
 def mutGraphWeights(individual: Graph, indpb: float = 0.2) -> tuple[Graph]:
     """Redraw each weight and bias with probability `indpb`."""
-    table: dict
-    for table in (individual.weights, individual.biases):
-        keys = list(table)
-        chances, choices = stream().uniforms(2 * len(keys)).reshape(2, -1)
-        for index in np.flatnonzero(chances < indpb).tolist():
-            table[keys[index]] = VALUES[int(choices[index] * len(VALUES))]
+    tables: list[dict] = [individual.weights, individual.biases]
+    draws = iter(stream().uniforms(sum(map(len, tables))).tolist())
+    for table in tables:
+        for key, draw in zip(table, draws, strict=False):
+            if draw < indpb:  # and then draw / indpb is uniform too
+                table[key] = VALUES[int(draw / indpb * len(VALUES))]
     return (individual,)
 
 

@@ -1,6 +1,7 @@
 """The graph network of the 2009 paper."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -45,19 +46,22 @@ class GraphNetwork:
         """Check genomes, and return them as records, with each one's hidden marks."""
         graphs = [self._checked(genome, row) for row, genome in enumerate(genomes, 1)]
         marks = [graph.hidden for graph in graphs]
-        neurons, links = max(map(len, marks)), max(len(graph.weights) for graph in graphs)
-        neurons, links = next(size for size in SIZES if neurons <= size[0] and links <= size[1])
+        hidden_counts, link_counts = np.array([(len(m), len(g.weights)) for m, g in zip(marks, graphs, strict=True)]).T
+        neurons, links = next(size for size in SIZES if (size >= np.max([hidden_counts, link_counts], axis=1)).all())
         fields: list[tuple[Any, ...]] = [("rectified", "f4"), ("hidden_count", "i4"), ("link_count", "i4")]
         fields += [("biases", "f4", (self.outputs + neurons,)), ("links", LINK, (links,))]
         brains = np.zeros(len(graphs), fields)
-        brains["rectified"] = self.rectified
-        brains["hidden_count"] = list(map(len, marks))
-        brains["link_count"] = [len(graph.weights) for graph in graphs]
-        for graph, hidden, biases, table in zip(graphs, marks, brains["biases"], brains["links"], strict=True):
-            slots = {mark: slot for slot, mark in enumerate(hidden, self.inputs + 1)}
-            targets = {neuron: index for index, neuron in enumerate(graph.biases)}
-            biases[: len(targets)] = list(graph.biases.values())
-            table[: len(graph.weights)] = [(slots.get(a, a), targets[b], w) for (a, b), w in graph.weights.items()]
+        brains["rectified"], brains["hidden_count"], brains["link_count"] = self.rectified, hidden_counts, link_counts
+
+        biases: list[float] = []
+        wiring: list[tuple[int, int, float]] = []
+        for graph, hidden in zip(graphs, marks, strict=True):
+            slots = dict(zip(hidden, count(self.inputs + 1)))
+            targets = dict(zip(graph.biases, count()))
+            biases += graph.biases.values()
+            wiring += [(slots.get(a, a), targets[b], weight) for (a, b), weight in graph.weights.items()]
+        brains["biases"][np.arange(self.outputs + neurons) < self.outputs + hidden_counts[:, None]] = biases
+        brains["links"][np.arange(links) < link_counts[:, None]] = np.array(wiring, LINK)
         return brains, [np.array(hidden, np.int64) for hidden in marks]
 
     def _checked(self, genome: ArrayLike, row: int) -> Graph:

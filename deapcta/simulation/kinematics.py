@@ -60,10 +60,11 @@ def hide_objects(world: Record, robot: Record) -> None:
             glimpse = robot.glimpses[index]
             dx, dy = glimpse.dx - glimpse.dx_then, glimpse.dy - glimpse.dy_then
             if any_lane(fma(dx, dx, dy * dy) >= glimpse.margin * glimpse.margin):
-                glimpse.shade = depth_in_shade(world.shadows[index], glimpse.dx, glimpse.dy)
-                glimpse.margin = maximum(abs(glimpse.shade) - world.slack, 0.0)  # slack covers rounding
+                depth = depth_in_shade(world.shadows[index], glimpse.dx, glimpse.dy)
+                glimpse.unshaded = depth <= 0
+                glimpse.margin = maximum(abs(depth) - world.slack, 0.0)  # slack covers rounding
                 glimpse.dx_then, glimpse.dy_then = glimpse.dx, glimpse.dy
-            glimpse.clear = where(glimpse.shade > 0, 0.0, glimpse.clear)
+            glimpse.clear *= glimpse.unshaded
 
 
 @inlined
@@ -89,13 +90,14 @@ def move(world: Record, robot: Record, moving: Lanes) -> None:
 
     chord = (robot.left_wheel + robot.right_wheel) * 0.5 * sinc
     cos, sin = turned(robot.cos, robot.sin, half_cos, half_sin)
-    x, y = fma(chord, cos, robot.x), fma(chord, sin, robot.y)
+    old_x, old_y = robot.x, robot.y
+    x, y = fma(chord, cos, old_x), fma(chord, sin, old_y)
     cos, sin = turned(cos, sin, half_cos, half_sin)
     to_unit = fma(-0.5, fma(cos, cos, sin * sin), 1.5)  # a Newton step keeps rounding from building up
     robot.cos, robot.sin = cos * to_unit, sin * to_unit
 
     moves = moving & ~collide(world, robot, x, y)
-    robot.x, robot.y = where(moves, x, robot.x), where(moves, y, robot.y)
+    robot.x, robot.y = where(moves, x, old_x), where(moves, y, old_y)
 
 
 @inlined
@@ -112,10 +114,10 @@ def touches(world: Record, dx: Lanes, dy: Lanes) -> Lanes:
 @inlined
 def press_bumpers(robot: Record, touching: Lanes, dx: Lanes, dy: Lanes) -> None:
     """Press the bumper that faces the offset (dx, dy), if it is in front."""
-    in_front = touching & (fma(dx, robot.cos, dy * robot.sin) > 0)
-    on_plus_side = dy * robot.cos > dx * robot.sin
-    robot.plus_bumper = where(in_front & on_plus_side, 1.0, robot.plus_bumper)
-    robot.minus_bumper = where(in_front & ~on_plus_side, 1.0, robot.minus_bumper)
+    pressed = where(touching & (fma(dx, robot.cos, dy * robot.sin) > 0), 1.0, 0.0)
+    on_plus_side = where(dy * robot.cos > dx * robot.sin, pressed, 0.0)
+    robot.plus_bumper = maximum(robot.plus_bumper, on_plus_side)
+    robot.minus_bumper = maximum(robot.minus_bumper, pressed - on_plus_side)
 
 
 @inlined

@@ -130,7 +130,7 @@ def robot_dtype(task: Task, brain: np.dtype) -> np.dtype:
     network = network_of(task).state_fields(brain)
     neurons = sum(shape[0] for name, _, shape in network if name in ("inputs", "outputs", "hidden"))
     thing = [(name, "f4") for name in ("x", "y", "shown", "active", "touched", "pressed_at")]
-    glimpse = [(name, "f4") for name in ("dx", "dy", "distance", "clear", "shade", "dx_then", "dy_then", "margin")]
+    glimpse = [(name, "f4") for name in ("dx", "dy", "distance", "clear", "unshaded", "dx_then", "dy_then", "margin")]
     return np.dtype(
         [
             *((name, "f4") for name in ("x", "y", "cos", "sin", "plus_bumper", "minus_bumper")),

@@ -28,7 +28,7 @@ def apply_rules(world: Record, robot: Record, running: Lanes) -> None:
     for rules in world.light_rules:
         press_switches(world, rules, robot, running)
     for rules in world.goal_rules:
-        robot.finished = where(running, robot.objects[rules.object].touched, robot.finished)
+        robot.finished += where(running, robot.objects[rules.object].touched, 0.0)
 
 
 @inlined
@@ -64,8 +64,9 @@ def press_switches(world: Record, rules: Record, robot: Record, running: Lanes) 
     for index in range(rules.count):
         switch = robot.objects[index]
         presses = running & (switch.touched * switch.active > 0) & (switch.pressed_at < 0)
-        switch.pressed_at = where(presses, to_real(robot.clock), switch.pressed_at)
-        changed |= any_lane(presses)
+        if any_lane(presses):
+            switch.pressed_at = where(presses, to_real(robot.clock), switch.pressed_at)
+            changed = True
     if changed:
         for wire in world.wires:
             light = robot.objects[wire.light]
