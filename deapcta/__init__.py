@@ -16,7 +16,15 @@ _NAMES_BY_MODULE = {
     "evolution.measures": ["best_of"],
     "evolution.method": ["Method"],
     "evolution.mutation": ["mutGaussian", "mutPolynomial"],
-    "evolution.other_methods": ["Descriptor", "FitnessOnly", "Genotype", "Novelty", "Random", "Sharing", "Subgoals"],
+    "evolution.other_methods": [
+        "Descriptor",
+        "FitnessOnly",
+        "Genotype",
+        "Novelty",
+        "Random",
+        "Sharing",
+        "Subgoals",
+    ],
     "evolution.selection": ["selParents", "selSurvivors"],
     "evolution.topology": [
         *("initGraph", "mutGraph", "mutGraphWeights", "mutAddNeuron", "mutRemoveNeuron"),

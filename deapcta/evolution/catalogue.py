@@ -12,7 +12,15 @@ from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.lookup import find_object
 from deapcta.evolution.group import Group
 from deapcta.evolution.method import Method
-from deapcta.evolution.other_methods import Descriptor, FitnessOnly, Genotype, Novelty, Random, Sharing, Subgoals
+from deapcta.evolution.other_methods import (
+    Descriptor,
+    FitnessOnly,
+    Genotype,
+    Novelty,
+    Random,
+    Sharing,
+    Subgoals,
+)
 from deapcta.evolution.trace_methods import BDO, CTA, AdaptiveCTA, Hidden, ScheduledCTA, split_on_plus
 
 MethodLike = str | Method | type[Method] | Callable[[Group], ArrayLike]

@@ -5,17 +5,17 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 from deap.base import Toolbox
 
+from deapcta.core.chunks import CHUNKS_PER_WORKER, even_slices
 from deapcta.core.outcomes import Outcome, as_outcome
 from deapcta.core.randomness import seeded, stream
 from deapcta.evolution.individuals import Individual
 
 SEED_LIMIT = 1 << 31  # every library accepts such a seed
-CHUNKS_PER_WORKER = 4
 
 
 def evaluate(individuals: Sequence[Individual], toolbox: Toolbox, seeds: Sequence[int] | None = None) -> None:
@@ -24,21 +24,22 @@ def evaluate(individuals: Sequence[Individual], toolbox: Toolbox, seeds: Sequenc
     A registered `evaluate(individual)` is mapped over the individuals. Otherwise
     `evaluate_batch(individuals, seeds)` is mapped over `toolbox.chunks` slices of them.
     """
-    if seeds is None:
-        seeds = (stream().uniforms(len(individuals)) * SEED_LIMIT).astype(int).tolist()
+    seeds = draw_seeds(len(individuals)) if seeds is None else seeds
     for individual in individuals:
         individual.outcome = None  # a parent's trace need not travel to a worker
     if hasattr(toolbox, "evaluate"):
         outcomes = toolbox.map(partial(evaluate_one, toolbox.evaluate), list(zip(individuals, seeds, strict=True)))
     else:
-        count = len(individuals)
-        chunks = max(1, min(count, getattr(toolbox, "chunks", None) or _default_chunks(toolbox)))
-        bounds = pairwise(count * part // chunks for part in range(chunks + 1))
-        batches = [(individuals[start:stop], seeds[start:stop]) for start, stop in bounds if stop > start]
+        parts = even_slices(len(individuals), getattr(toolbox, "chunks", None) or _default_chunks(toolbox))
+        batches = [(individuals[part], seeds[part]) for part in parts]
         outcomes = chain.from_iterable(toolbox.map(partial(_evaluate_chunk, toolbox.evaluate_batch), batches))
     for individual, outcome, seed in zip(individuals, outcomes, seeds, strict=True):
         individual.outcome = as_outcome(outcome)
         individual.outcome.seed = seed
+
+
+def draw_seeds(count: int) -> list[int]:
+    return (stream().uniforms(count) * SEED_LIMIT).astype(int).tolist()
 
 
 def evaluate_one(function: Callable[..., Any], job: tuple[Individual, int]) -> Outcome:

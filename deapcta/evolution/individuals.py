@@ -36,15 +36,19 @@ def _copy_attributes(original: Any, twin: Any, memo: dict[int, Any], skip: tuple
     for name, value in vars(original).items():
         if name not in skip:
             copier = getattr(value, "__deepcopy__", None)  # saves a third of the time of a clone
-            setattr(twin, name, copier(memo) if name in ("fitness", "outcome") and copier else deepcopy(value, memo))
+            setattr(
+                twin,
+                name,
+                copier(memo) if name in ("fitness", "outcome") and copier else deepcopy(value, memo),
+            )
     return twin
 
 
-class Weights(array):  # type: ignore[type-arg]
+class Weights(array):
     """A vector of floats. Unlike an ndarray's, its slices are copies, as DEAP's crossovers expect."""
 
     def __new__(cls, values: Iterable[float] | bytes = ()) -> Self:
-        return super().__new__(cls, "d", values)  # type: ignore[call-arg]
+        return super().__new__(cls, "d", values)  # type: ignore[return-value]
 
     def __init__(self, values: Iterable[float] | bytes = ()) -> None:
         self.fitness = Fitness()

@@ -1,22 +1,15 @@
 """Records of 4-byte fields, laid out so that each field of several records is one vector."""
 
-import operator
 import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.imputils import RefType, iternext_impl, lower_getattr_generic, lower_setattr_generic
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
-from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, unbox
 from numpy.typing import NDArray
 
 from deapcta.core.jit import compiled, cpu_features, digest
-from deapcta.lanes.views import View
+from deapcta.lanes.views import View, offset_of
 
 Record: TypeAlias = Any  # in compiled code: a record, or an array of them, for each robot
 
@@ -60,7 +53,7 @@ class Block:
         return block
 
     def row_of(self, field: str) -> int:
-        return (self.dtype.fields or {})[field][1] // self.rows.itemsize
+        return offset_of(self.dtype, field) // self.rows.itemsize
 
     def __getitem__(self, field: str) -> NDArray[Any]:
         return self._fields[field]

@@ -23,6 +23,10 @@ from deapcta.lanes.values import REAL, WHOLE, Vector
 FIELD_BYTES = 4
 
 
+def offset_of(layout: Any, field: str) -> int:
+    return layout.fields[field][1]
+
+
 class View(types.IterableType):
     """A record or an array inside a block. Its value is the block's address and an offset.
 
@@ -87,7 +91,7 @@ class Place(NamedTuple):
         return self._replace(offset=self.builder.add(self.offset, step, flags=["nsw"]))
 
     def field(self, name: str) -> "Place":
-        offset = (self.view.layout.fields or {})[name][1]
+        offset = offset_of(self.view.layout, name)
         return self.plus(offset * (self.view.width or 1), cgutils.intp_t(1))
 
     def item(self, index: ir.Value) -> "Place":
@@ -108,7 +112,9 @@ class Place(NamedTuple):
         place = self
         if part == WHOLE and self.view.wholes:
             data = context.insert_unique_const(
-                self.builder.module, f".wholes.{digest(self.view.wholes)}", cgutils.make_bytearray(self.view.wholes)
+                self.builder.module,
+                f".wholes.{digest(self.view.wholes)}",
+                cgutils.make_bytearray(self.view.wholes),
             )
             place = self._replace(block=self.builder.bitcast(data, cgutils.voidptr_t))
         value = self.builder.load(place.pointer(context.get_value_type(part)), align=1)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from deap.base import Toolbox
 from pydantic import ValidationError
@@ -14,33 +14,43 @@ from deapcta.problems.problem import Problem
 from deapcta.problems.robots import RobotProblem
 from deapcta.simulation.simulator import EngineName
 from deapcta.tasks.loading import TaskLike, load_task
-from deapcta.tasks.schema import Task
+from deapcta.tasks.schema import Task, merged
 
-ProblemLike = TaskLike | Problem | Toolbox
+ProblemLike: TypeAlias = TaskLike | Problem | Toolbox
 
 
 def is_reference(task: object) -> bool:
     return isinstance(task, str) and re.fullmatch(r"[\w./-]{2,}:[\w.]+|\w:\w+", task) is not None
 
 
-def find_problem(
-    task: ProblemLike, engine: EngineName = "kinematic", changes: dict[str, Any] | None = None
-) -> Problem:
+def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network: str | None = None) -> Task | Problem:
     """Resolve a built-in name, a TOML file, a `module:object` or an object. `changes` go to `Task.changed`."""
+    changes = merged(changes or {}, {"network": {"kind": network}} if network else {})
     found = find_object(str(task)) if is_reference(task) else task
-    if isinstance(found, Toolbox):
-        found = Problem(toolbox=found)
-    if isinstance(found, Problem):
-        if changes or engine != "kinematic":
-            raise DeapctaError(f"{task} has its own evaluator, so an engine, a network or task fields cannot be set")
-        return found
+    if isinstance(found, Problem | Toolbox):
+        if changes:
+            raise DeapctaError(f"{task} has its own evaluator, so it has no network or task fields to set")
+        return found if isinstance(found, Problem) else Problem(toolbox=found, name=_last_name(task))
     if not isinstance(found, Task | str | os.PathLike):
         raise DeapctaError(f"{task} is a {type(found).__name__}, not a deapcta.Task, a deapcta.Problem or a toolbox")
     found = load_task(found)
     try:
-        return RobotProblem(found.changed(**changes) if changes else found, engine)
+        return found.changed(**changes) if changes else found
     except ValidationError as error:
         raise explain(error, f"{found.name}, as changed") from None
+
+
+def _last_name(task: object) -> str:
+    return re.split("[./]", task.partition(":")[0].removesuffix(".py"))[-1] if isinstance(task, str) else "problem"
+
+
+def find_problem(task: ProblemLike, engine: EngineName = "kinematic") -> Problem:
+    found = find_task(task)
+    if isinstance(found, Task):
+        return RobotProblem(found, engine)
+    if engine != "kinematic":
+        raise DeapctaError(f"{found.name} has its own evaluator, so it has no engine to choose")
+    return found
 
 
 def make_toolbox(
@@ -57,5 +67,4 @@ def make_toolbox(
     It has `individual`, `population`, `mutate`, `evaluate_batch`, `diversify`, `select_parents` and
     `select`. With the same seed and run, it evolves exactly what `deapcta run` does.
     """
-    changes = {"network": {"kind": network}} if network else None
-    return find_problem(task, engine, changes).toolbox(method, seed, run)
+    return find_problem(find_task(task, network=network), engine).toolbox(method, seed, run)

@@ -39,6 +39,7 @@ class Problem:
 
     subgoals: tuple[str, ...] = ()
     milestone: float | None = None
+    threaded = False  # whether one evaluation of a batch can use several cores
 
     def __init__(
         self,
@@ -61,7 +62,9 @@ class Problem:
                 self.parts.register("mutate", mutPolynomial, low=bounds[0], up=bounds[1])
         missing = [part for part in ("individual", "mutate") if not hasattr(self.parts, part)]
         if missing or not (hasattr(self.parts, "evaluate") or hasattr(self.parts, "evaluate_batch")):
-            raise DeapctaError("a Problem needs `evaluate` and `genes`, or a toolbox with individual, evaluate and mutate")
+            raise DeapctaError(
+                "a Problem needs `evaluate` and `genes`, or a toolbox with individual, evaluate and mutate"
+            )
 
     def toolbox(self, method: MethodLike = "cta", seed: int | None = None, run: int = 0) -> Toolbox:
         """A toolbox for one run."""
@@ -79,10 +82,7 @@ class Problem:
     def individual_from(self, genome: ArrayLike) -> Individual:
         """The individual that was stored as this vector."""
         kind = type(self._example)
-        if issubclass(kind, Graph):
-            individual = kind.from_vector(genome)
-        else:
-            individual = kind(np.asarray(genome).tolist())
+        individual = kind.from_vector(genome) if issubclass(kind, Graph) else kind(np.asarray(genome).tolist())
         individual.fitness = deepcopy(self._example.fitness)  # type: ignore[attr-defined]
         return individual
 
@@ -100,7 +100,11 @@ class Problem:
 
     def description(self) -> dict[str, Any]:
         """What a study records, and compares on resuming. Code cannot be stored, so this is an outline."""
-        return {"name": self.name, "target": self.target, "first_genome": np.asarray(self._example)[:8].tolist()}
+        return {
+            "name": self.name,
+            "target": self.target,
+            "first_genome": np.asarray(self._example)[:8].tolist(),
+        }
 
     @cached_property
     def _example(self) -> Individual:

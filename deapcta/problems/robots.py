@@ -28,7 +28,11 @@ class RobotProblem(Problem):
             limits = {"low": -variation.weight_limit, "up": variation.weight_limit}
             parts.register("individual", initWeights, network.genes, **limits)
             parts.register(
-                "mutate", mutPolynomial, eta=variation.eta, indpb=variation.genes_mutated / network.genes, **limits
+                "mutate",
+                mutPolynomial,
+                eta=variation.eta,
+                indpb=variation.genes_mutated / network.genes,
+                **limits,
             )
         else:
             sizes = variation.model_dump(include={"neurons", "connections"})
@@ -37,6 +41,7 @@ class RobotProblem(Problem):
             parts.register("mutate", mutGraph, **rates)
         super().__init__(toolbox=parts, target=task.target, name=task.name)
         self.subgoals, self.milestone = subgoal_names(task), task.milestone
+        self.threaded = self.simulator.engine.threaded
 
     def check(self, genomes: Sequence[ArrayLike]) -> None:
         self.simulator.network.brains(list(genomes))

@@ -34,7 +34,13 @@ class KinematicEngine:
         rows = tuple(robot.row_of(field) for field in ("noise", "finished", "clock", "bits"))
         kernel(run_trials, self.world, brain, robot)(
             *(self.world, brain, robot, brain.rows, robot.rows, rows),
-            *(as_rows(trials.brains), as_rows(trials.starts), trials.noise, as_rows(trials.ends), trials.bits),
+            *(
+                as_rows(trials.brains),
+                as_rows(trials.starts),
+                trials.noise,
+                as_rows(trials.ends),
+                trials.bits,
+            ),
             *(chosen.start, chosen.stop, self.skip_repeats),
         )
 
@@ -97,7 +103,10 @@ def run_trials(
             trial, state = trial_in[lane], robot_rows[:, lane]
             if trial == IDLE:
                 continue
-            trace, bursts = bits[trial // len(starts), :, trial % len(starts)], state[clock_row] // STEPS_PER_BURST
+            trace, bursts = (
+                bits[trial // len(starts), :, trial % len(starts)],
+                state[clock_row] // STEPS_PER_BURST,
+            )
             copy_rows(state[bits_row : bits_row + len(trace)], trace[:, bursts - 1])
             if state[clock_row] >= world.steps or state[finished_row]:
                 copy_rows(state, ends[trial])

@@ -4,8 +4,8 @@ from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, Record, any_lane, fma, maximum, minimum, where
 from deapcta.simulation.mind import glimpse_objects, think, turned
 from deapcta.simulation.rules import find_touched
+from deapcta.simulation.shadows import depth_in_shade, margin_for, may_have_changed
 
-FAR = 1e9
 TINY = 1e-20  # added to a ray's components, so that a ray parallel to a wall divides cleanly
 
 
@@ -54,29 +54,14 @@ def read_lasers(world: Record, robot: Record) -> None:
 
 @inlined
 def hide_objects(world: Record, robot: Record) -> None:
-    """A robot cannot enter or leave a shadow before it has gone as far as the shadow's edge was."""
     for index in range(len(world.sightings)):
         if world.sightings[index].can_hide:
             glimpse = robot.glimpses[index]
-            dx, dy = glimpse.dx - glimpse.dx_then, glimpse.dy - glimpse.dy_then
-            if any_lane(fma(dx, dx, dy * dy) >= glimpse.margin * glimpse.margin):
+            if any_lane(may_have_changed(glimpse)):
                 depth = depth_in_shade(world.shadows[index], glimpse.dx, glimpse.dy)
-                glimpse.unshaded = depth <= 0
-                glimpse.margin = maximum(abs(depth) - world.slack, 0.0)  # slack covers rounding
+                glimpse.unshaded, glimpse.margin = depth <= 0, margin_for(world, depth)
                 glimpse.dx_then, glimpse.dy_then = glimpse.dx, glimpse.dy
             glimpse.clear *= glimpse.unshaded
-
-
-@inlined
-def depth_in_shade(shadows: Record, dx: Lanes, dy: Lanes) -> Lanes:
-    """Positive where a wall hides the object at this offset. Objects never move, so shadows are fixed."""
-    depth = -FAR
-    for shadow in shadows:
-        past_first = fma(shadow.first_x, dx, shadow.first_y * dy)
-        short_of_last = fma(shadow.last_x, dx, shadow.last_y * dy)
-        behind = fma(shadow.chord_x, dx, fma(shadow.chord_y, dy, shadow.chord))
-        depth = maximum(depth, minimum(minimum(past_first, short_of_last), behind))
-    return depth
 
 
 @inlined

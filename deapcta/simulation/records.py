@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deapcta.networks.controller import network_of
+from deapcta.simulation.shadows import SHADOW_FIELDS, shadow_of
 from deapcta.tasks.geometry import Box, Point, length, unit_vector
 from deapcta.tasks.schema import Bumper, Carrying, Laser, Slice, Task
 
@@ -61,7 +62,7 @@ def world_record(task: Task) -> NDArray[Any]:
         noisy=robot.sensor_noise + robot.motor_noise > 0,
         sensor_noise=float(robot.sensor_noise),
         motor_noise=float(robot.motor_noise),
-        slack=length(right - left, bottom - top) / 10_000,
+        slack=max(length(right - left, bottom - top) / 10_000, robot.radius / 100),
         interior=record(left=left, top=top, right=right, bottom=bottom),
         upright_walls=table([box for box in boxes if box.sin == 0], box_fields),
         slanted_walls=table([box for box in boxes if box.sin != 0], box_fields),
@@ -94,22 +95,12 @@ def _sight(task: Task, boxes: list[Box]) -> dict[str, NDArray[Any]]:
         edge = unit_vector(sensor.width / 2)[0] if sensor.width < 360 else -2
         slices.append((*unit_vector(sensor.angle), edge, index, *runs[objects, sensor.through_walls]))
     blockers = boxes if any(can_hide for _, can_hide in sightings) else []
-    shadows = [_shadow(box, places[number]) for number, _ in sightings for box in blockers]
+    shadows = [shadow_of(box, places[number]) for number, _ in sightings for box in blockers]
     return {
         "slices": table(slices, "cos sin edge", "input first last"),
         "sightings": table(sightings, "", "object can_hide"),
-        "shadows": table(shadows, "first_x first_y last_x last_y chord_x chord_y chord").reshape(
-            len(sightings), len(blockers)
-        ),
+        "shadows": table(shadows, SHADOW_FIELDS).reshape(len(sightings), len(blockers)),
     }
-
-
-def _shadow(box: Box, place: Point) -> tuple[float, ...]:
-    """Where `box` hides `place`: three half-planes, in terms of the offset from the robot to it."""
-    (ax, ay), (bx, by) = box.silhouette(place)
-    lines = [(ay, -ax), (-by, bx), (ay - by, bx - ax, ay * bx - ax * by)]
-    # Scaled so that each gives a distance. A thin wall seen end on has no chord, and no shadow.
-    return tuple(term / (length(*line[:2]) or 1) for line in lines for term in line)
 
 
 def _rules(task: Task) -> dict[str, Any]:

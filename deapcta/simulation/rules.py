@@ -118,7 +118,7 @@ def score(task: Task, ends: NDArray[Any]) -> Scores:
     distances = _lengths(positions - task.goal.place)
     arrived = (ends["finished"] > 0) | (distances < touchables(task)[0][1])
     closeness = np.where(arrived, 1, 1 - distances / task.goal.scale)
-    return Scores(sum(closeness.T) / task.trials, positions.reshape(genomes, -1), np.empty((genomes, 0)))
+    return Scores(closeness.mean(axis=1), positions.reshape(genomes, -1), np.empty((genomes, 0)))
 
 
 def _lengths(offsets: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,17 +1,19 @@
 """The batch simulator: genomes in, scores and traces out."""
 
+import math
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any, Literal
 
 import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deapcta.core.chunks import even_slices
 from deapcta.core.errors import DeapctaError
+from deapcta.core.memory import check_memory
 from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import derive_key
 from deapcta.core.traces import Trace, words_for
@@ -68,7 +70,7 @@ class Simulator:
         count = len(trials.ends)
         threads = min(self.threads or numba.config.NUMBA_NUM_THREADS, count // TRIALS_PER_THREAD)
         if threads > 1 and self.engine.threaded:
-            shares = [range(a, b) for a, b in pairwise(count * part // threads for part in range(threads + 1))]
+            shares = [range(count)[part] for part in even_slices(count, threads)]
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(self.engine.run, [trials] * threads, shares))
         else:
@@ -113,7 +115,9 @@ class Simulator:
             seeds = [0] * len(genomes) if seeds is None else seeds
             noise[:] = [[derive_key(seed, trial) >> 32 for trial in range(task.trials)] for seed in seeds]
         neurons = task.inputs + task.outputs + max(map(len, marks))
-        bits = np.zeros((len(genomes), neurons, task.trials, words_for(task.steps)), np.uint64)
+        shape = len(genomes), neurons, task.trials, words_for(task.steps)
+        check_memory(2 * 8 * math.prod(shape), f"the traces of {len(genomes)} genomes")
+        bits = np.zeros(shape, np.uint64)
         return Trials(brains, starts, noise.ravel(), np.zeros(noise.size, starts.dtype), bits.view(np.int32)), marks
 
 

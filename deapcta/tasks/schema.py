@@ -13,6 +13,7 @@ MAX_OBJECTS = 128
 MAX_SENSORS = 128
 MAX_STARTS = 256
 MAX_STEPS = 1_000_000
+MAX_TRACE_BYTES = 64_000_000
 MAX_LENGTH = 100_000
 
 Coordinate = Annotated[float, Field(ge=-MAX_LENGTH, le=MAX_LENGTH)]
@@ -214,10 +215,7 @@ class Task(Section):
 
     def changed(self, **changes: Any) -> Self:
         """A checked copy. A dict changes part of a section: `changed(network={"hidden": 20})`."""
-        fields = self.model_dump()
-        for name, value in changes.items():
-            fields[name] = {**(fields.get(name) or {}), **value} if isinstance(value, dict) else value
-        return self.model_validate(fields)
+        return self.model_validate(merged(self.model_dump(), changes))
 
     def places(self, kind: str) -> tuple[Point, ...]:
         """Where the things are that a slice sensor of this kind sees."""
@@ -253,8 +251,17 @@ class Task(Section):
         for index, switch in enumerate(self.lights.switches if self.lights else ()):
             if any(light >= lights for light in switch.turns_on):
                 yield f"lights.switches[{index}].turns_on: lights are numbered from 0 to {lights - 1}"
+        neurons = self.inputs + self.outputs + self.network.hidden
+        if (size := self.steps * self.trials * neurons / 8) > MAX_TRACE_BYTES:
+            yield f"steps: one robot's trace would take {size / 1e6:.0f} MB, over {MAX_TRACE_BYTES / 1e6:.0f} MB"
         if self.lights and not any(switch.lit for switch in self.lights.switches):
             yield "lights.switches: at least one must start with lit = true"
+
+
+def merged(fields: Any, changes: Any) -> Any:
+    if isinstance(fields, dict) and isinstance(changes, dict):
+        return fields | {name: merged(fields.get(name), value) for name, value in changes.items()}
+    return changes
 
 
 _PLACE_FIELDS = {

@@ -1,0 +1,3 @@
+from deapcta.cli import main
+
+main()

@@ -1,0 +1,14 @@
+"""The `deapcta` command. Each command imports what it needs as it runs, so that help is instant."""
+
+import click
+
+from deapcta.cli.run import run
+from deapcta.cli.studies import export, replay, report
+from deapcta.cli.tasks import score, show, tasks
+
+
+@click.group("deapcta", commands=[run, report, export, score, replay, tasks, show])
+@click.help_option("-h", "--help")
+@click.version_option(package_name="deapcta")
+def main() -> None:
+    """Evolve robot controllers with behavioural diversity (BDO) and the creative thinking approach (CTA)."""

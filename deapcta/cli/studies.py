@@ -1,0 +1,70 @@
+"""The commands that read a study: `report`, `export` and `replay`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from deapcta.cli.common import PATH, Command, engine_option, method_option, run_option
+from deapcta.core.errors import DeapctaError
+
+folder_argument = click.argument("folder", type=PATH, metavar="DIR")
+
+
+@click.command(cls=Command)
+@folder_argument
+@click.option("--out", type=PATH, metavar="DIR", help="Where to write.  [default: DIR/report]")
+def report(folder: Path, out: Path | None) -> None:
+    """Write a study's figures and statistics. The study may still be running."""
+    from deapcta.reports.report import write_report
+
+    click.echo(write_report(folder, out))
+
+
+@click.command(cls=Command)
+@folder_argument
+@click.option("--champions", is_flag=True, help="Each run's best genome, a row each, as `score` reads them.")
+@click.option("--population", is_flag=True, help="The last population of the best run, for --start-from.")
+@method_option
+@run_option
+def export(folder: Path, champions: bool, population: bool, method: str | None, run: int | None) -> None:
+    """Print a study's results as CSV, sorted by method, run and generation."""
+    from deapcta.studies.results import Study
+    from deapcta.studies.tables import format_rows
+
+    if champions and population:
+        raise click.UsageError("choose one of --champions and --population")
+    study = Study(folder)
+    if champions or population:
+        genomes = (
+            study.population(method, run) if population else (r.checkpoint.champion for r in study.runs(method, run))
+        )
+        for line in format_rows(genomes):
+            click.echo(line)
+    else:
+        for index, result in enumerate(study.runs(method, run)):
+            result.table().to_csv(sys.stdout, index=False, header=index == 0, lineterminator="\n")
+
+
+@click.command(cls=Command)
+@folder_argument
+@method_option
+@run_option
+@engine_option
+@click.option("--out", type=PATH, metavar="GIF", help="Where to write.  [default: DIR/report/replay.gif]")
+@click.option("--frames", type=click.IntRange(2, 3000), default=400, show_default=True, help="About how many.")
+def replay(
+    folder: Path, method: str | None, run: int | None, engine: str | None, out: Path | None, frames: int
+) -> None:
+    """Animate the best champion beside its neurons, and draw its paths."""
+    from deapcta.reports.champions import write_replay
+    from deapcta.studies.results import Study
+
+    out = out or folder / "report" / "replay.gif"
+    if out.suffix.lower() != ".gif":
+        raise DeapctaError(f"--out must end in .gif, unlike {out}")
+    study = Study(folder)
+    result = study.best_run(method, run)
+    performance = write_replay(study, result, out, engine, frames)
+    click.echo(f"{result.method} run {result.run} scores {performance!r} (stored: {result.checkpoint.best!r})")
+    click.echo(f"Animation: {out}\nPaths: {out.with_suffix('.png')}")

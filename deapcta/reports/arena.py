@@ -1,0 +1,91 @@
+"""Drawing a task, and paths through it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Rectangle
+
+from deapcta.reports.style import colour, new_figure, panels_for
+from deapcta.tasks.geometry import unit_vector
+from deapcta.tasks.schema import Task
+
+WALL, LIGHT, BALL = "#3b4252", "#f0c419", "#c2410c"
+
+
+def draw_arena(axes: Axes, task: Task, with_balls: bool = True) -> None:
+    (left, top), (right, bottom) = task.arena.interior
+    rim = max(right - left, bottom - top) / 80
+    axes.set(xlim=(left - rim, right + rim), ylim=(bottom + rim, top - rim), aspect="equal")
+    axes.set_axis_off()
+    walls = [box.corners() for box in task.arena.boxes() + task.arena.borders(rim)]
+    axes.add_collection(PolyCollection(walls, color=WALL, linewidth=1, zorder=3), autolim=False)
+    if balls := task.balls:
+        area = axes.add_patch(Circle(balls.basket.centre, balls.basket.radius, color=LIGHT, alpha=0.35, linewidth=0))
+        area.set_clip_path(Rectangle((left, top), right - left, bottom - top, transform=axes.transData))
+        axes.plot(
+            *np.reshape(balls.basket.lights, (-1, 2)).T,
+            "*",
+            color=LIGHT,
+            markeredgecolor=WALL,
+            markeredgewidth=0.4,
+            markersize=9,
+            zorder=4,
+        )
+        for index, place in enumerate(balls.places if with_balls else ()):
+            axes.add_patch(Circle(place, balls.radius, color=BALL, zorder=4))
+            if balls.in_order:
+                axes.annotate(str(index), place, (5, 3), textcoords="offset points", fontsize="small")
+    if goal := task.goal:
+        axes.add_patch(Circle(goal.place, goal.radius or task.robot.radius, color=LIGHT, alpha=0.5))
+        axes.plot(*goal.place, "*", color=LIGHT, markeredgecolor=WALL, markeredgewidth=0.6, markersize=12, zorder=4)
+    if lights := task.lights:
+        for index, switch in enumerate(lights.switches):
+            axes.add_patch(
+                Circle(switch.place, lights.radius, facecolor=LIGHT if switch.lit else "white", edgecolor=WALL)
+            )
+            axes.text(*switch.place, str(index), ha="center", va="center_baseline", fontsize="x-small", zorder=6)
+            for light in switch.turns_on:
+                wire = {"arrowstyle": "->", "color": "0.75", "shrinkA": 9, "shrinkB": 9, "linewidth": 0.8}
+                axes.annotate("", lights.switches[light].place, switch.place, arrowprops=wire, zorder=0)
+
+
+def draw_starts(axes: Axes, task: Task) -> None:
+    radius = task.robot.radius
+    for index, (x, y, heading) in enumerate(task.robot.starts):
+        cos, sin = unit_vector(heading)
+        axes.add_patch(Circle((x, y), radius, fill=False, color=colour(index), linewidth=1.5, zorder=5))
+        axes.plot([x, x + radius * cos], [y, y + radius * sin], color=colour(index), zorder=5)
+
+
+def task_figure(task: Task) -> Figure:
+    figure = new_figure(6, 6.4)
+    axes = figure.subplots()
+    draw_arena(axes, task)
+    draw_starts(axes, task)
+    axes.set_title(f"{task.name}\n{task.description}".strip(), fontsize="medium", wrap=True)
+    return figure
+
+
+def paths_figure(task: Task, paths: dict[str, Sequence[Any]]) -> Figure:
+    """A panel for each title, with a path for each trial. A path is an array of (x, y) rows."""
+    figure, panels = panels_for(len(paths), 4.2)
+    for axes, (title, trials) in zip(panels, paths.items(), strict=True):
+        draw_arena(axes, task)
+        draw_starts(axes, task)
+        for index, path in enumerate(trials):
+            axes.plot(
+                *np.vstack([task.robot.starts[index][:2], path]).T,
+                color=colour(index),
+                linewidth=0.8,
+                alpha=0.85,
+            )
+        axes.set_title(title, fontsize="medium")
+    return figure
+
+
+def path_of(frames: Any) -> Any:
+    return np.column_stack([frames["x"], frames["y"]])

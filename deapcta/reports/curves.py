@@ -1,0 +1,71 @@
+"""What the report needs of each run, read once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from deapcta.studies.checkpoints import Array
+from deapcta.studies.results import RunResult
+from deapcta.studies.settings import Settings
+
+MOST_POINTS = 3001  # longer curves are sampled evenly: no figure is wider than this
+TABLE_GENERATION = 500  # the 2009 paper compares performance here
+
+
+@dataclass(frozen=True)
+class MethodCurves:
+    """One method's runs. Each array has a row for each run that has begun.
+
+    Attributes:
+        columns: each history column at the sampled generations; NaN where a run has no value.
+        known: how many of the sampled generations every run has reached.
+        last: each run's last generation.
+        solved_at: the first generation at the target or, failing one, past the milestone; else NaN.
+        passed_at: the first generation past the milestone, or NaN.
+        early: the best at `TABLE_GENERATION`, or NaN.
+        champion: the run with the best champion.
+    """
+
+    label: str
+    generations: Array
+    columns: dict[str, Array]
+    known: int
+    last: Array
+    solved_at: Array
+    passed_at: Array
+    early: Array
+    champion: RunResult
+
+    @property
+    def best(self) -> Array:
+        """The best so far, over the generations that all runs have reached, so that no median is biased."""
+        return self.columns["best"][:, : self.known]
+
+
+def gather(results: Iterable[RunResult], settings: Settings) -> list[MethodCurves]:
+    """Curves for each method that has results, in the study's order. Holds one history at a time."""
+    stride = -(-(settings.generations + 1) // MOST_POINTS)
+    generations = np.unique([*range(0, settings.generations, stride), settings.generations])
+    found = {label: _curves(label, runs, generations, settings) for label, runs in groupby(results, lambda r: r.method)}
+    return [found[label] for label in settings.methods if label in found]
+
+
+def _curves(label: str, runs: Iterable[RunResult], generations: Array, settings: Settings) -> MethodCurves:
+    sampled, facts, champions = [], [], list[RunResult]()
+    for result in runs:
+        best = result.history["best"]
+        sampled.append({name: result.column(name, generations) for name in result.history.dtype.names or ()})
+        passed = _first(settings.reaches(best, settings.milestone) & (best != settings.milestone))
+        solved = passed if settings.target is None else _first(settings.reaches(best, settings.target))
+        facts.append((len(best) - 1, solved, passed, result.column("best", np.array(TABLE_GENERATION))))
+        champions = [max([*champions, result], key=lambda run: run.merit(settings.sign))]
+    columns = {name: np.array([run[name] for run in sampled]) for name in sampled[0]}
+    known = int((~np.isnan(columns["best"])).all(axis=0).sum())
+    last, solved_at, passed_at, early = np.array(facts).T
+    return MethodCurves(label, generations, columns, known, last, solved_at, passed_at, early, champions[0])
+
+
+def _first(flags: Array) -> float:
+    return float(flags.argmax()) if flags.any() else np.nan

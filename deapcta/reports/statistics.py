@@ -1,0 +1,152 @@
+"""The report's tests and intervals."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage, stats
+
+from deapcta.reports.curves import TABLE_GENERATION, MethodCurves
+from deapcta.studies.checkpoints import Array
+from deapcta.studies.settings import Settings
+
+RESAMPLES = 5000
+SMOOTHING_GENERATIONS = 101
+SIGNIFICANCE = 0.05
+
+
+@contextmanager
+def allowing_ties() -> Iterator[None]:
+    """Identical or single samples are ordinary here. They give NaN, which the tables show as a dash."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore", RuntimeWarning)
+        warnings.simplefilter("ignore", stats.DegenerateDataWarning)
+        yield
+
+
+def _interval(samples: tuple[Array, ...], statistic: Any) -> tuple[float, float]:
+    found = stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, method="percentile", batch=500, rng=0)
+    return found.confidence_interval
+
+
+def median_interval(values: Array) -> Array:
+    """A 95% bootstrap interval for the median of each column.
+
+    A median depends only on ranks, so one bootstrap of the ranks serves every generation.
+    """
+    runs = len(values)
+    if runs == 1:
+        return values[[0, 0]]
+    return np.quantile(values, np.array(_interval((np.arange(runs),), np.median)) / (runs - 1), axis=0)
+
+
+def smoothed(values: Array, generations: Array) -> Array:
+    """The papers' median filter, along each row. It leaves a monotone curve as it is."""
+    stride = int(generations[1]) if len(generations) > 1 else 1
+    return ndimage.median_filter(values, (1, SMOOTHING_GENERATIONS // stride | 1), mode="nearest")
+
+
+def leader(one: MethodCurves, other: MethodCurves, sign: int) -> Array:
+    """By generation: 1 or −1 if the one or the other is ahead by Mann-Whitney (two-sided, p < 0.05), else 0."""
+    known = min(one.known, other.known)
+    a, b = one.best[:, :known], other.best[:, :known]
+    with allowing_ties():
+        test = stats.mannwhitneyu(a, b, method="asymptotic")
+    return np.where(test.pvalue < SIGNIFICANCE, sign * np.sign(test.statistic - len(a) * len(b) / 2), 0)
+
+
+def solving_times(curves: MethodCurves) -> stats.CensoredData:
+    """An unsolved run is censored at its last generation."""
+    unsolved = np.isnan(curves.solved_at)
+    return stats.CensoredData.right_censored(np.where(unsolved, curves.last, curves.solved_at), unsolved)
+
+
+def share_solved(curves: MethodCurves, generations: Array) -> Array:
+    """The Kaplan-Meier estimate."""
+    with allowing_ties():
+        return stats.ecdf(solving_times(curves)).cdf.evaluate(generations)
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's step-down adjustment. A NaN is no test, and stays NaN."""
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
+
+
+def superiority(a: Array, b: Array, axis: int = -1) -> Array:
+    """Vargha and Delaney's A: the chance that a value from `a` beats one from `b`, with ties as half."""
+    return stats.mannwhitneyu(a, b, axis=axis, method="asymptotic").statistic / (a.shape[axis] * b.shape[axis])
+
+
+def _standing(one: MethodCurves, other: MethodCurves, sign: int) -> tuple[Array, ...]:
+    """Rank runs at the last generation that all have reached: by best, and solved ones by how soon."""
+    point = min(one.known, other.known) - 1
+    best = np.concatenate([one.best[:, point], other.best[:, point]])
+    solved_at = np.concatenate([one.solved_at, other.solved_at])
+    is_solved = solved_at <= one.generations[point]
+    keys = np.column_stack([np.where(is_solved, -solved_at, -np.inf), np.where(is_solved, 0, sign * best)])
+    return tuple(np.split(np.unique(keys, axis=0, return_inverse=True)[1].ravel(), [len(one.last)]))
+
+
+def summary(methods: list[MethodCurves], settings: Settings) -> pd.DataFrame:
+    """A row for each method."""
+    rows = []
+    for curves in methods:
+        last = curves.best[:, -1:]
+        low, high = median_interval(last)[:, 0]
+        row = {"method": curves.label, "runs": len(last), "generation": curves.generations[curves.known - 1]}
+        row |= {"median best": np.median(last), "95% low": low, "95% high": high}
+        if settings.target is not None:
+            times = np.unique(curves.solved_at[np.isfinite(curves.solved_at)])
+            halfway = times[share_solved(curves, times) >= 0.5 - 1e-9]
+            row["solved"] = np.isfinite(curves.solved_at).sum()
+            row["median generations to solve"] = halfway[0] if len(halfway) else np.nan
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def milestones(methods: list[MethodCurves]) -> pd.DataFrame:
+    """The 2009 paper's table. The first generation is averaged over the runs that passed."""
+    rows = []
+    for curves in methods:
+        passed, early = pd.Series(curves.passed_at), pd.Series(curves.early)
+        row = {"method": curves.label, "runs": len(passed), "passed": passed.count()}
+        row |= {"mean first generation": passed.mean(), "its sd": passed.std()}
+        rows.append(row | {f"mean best at {TABLE_GENERATION}": early.mean(), "sd": early.std()})
+    return pd.DataFrame(rows)
+
+
+def comparisons(methods: list[MethodCurves], settings: Settings) -> pd.DataFrame:
+    """A row for each pair of methods. Each column of p-values has Holm's correction across the pairs."""
+    rows = []
+    with allowing_ties():
+        for one, other in combinations(methods, 2):
+            ranks, point = _standing(one, other, settings.sign), min(one.known, other.known) - 1
+            low, high = _interval(ranks, superiority) if min(map(len, ranks)) > 1 else (np.nan, np.nan)
+            row = {
+                "method": one.label,
+                "against": other.label,
+                "A": superiority(ranks[0], ranks[1]),
+                "95% low": low,
+                "95% high": high,
+            }
+            row["p best"] = stats.mannwhitneyu(one.best[:, point], other.best[:, point]).pvalue
+            if settings.target is not None or settings.milestone is not None:
+                row["p log-rank"] = stats.logrank(solving_times(one), solving_times(other)).pvalue
+            if settings.milestone is not None:
+                row["p first generation"] = _t_test(one.passed_at, other.passed_at)
+                row[f"p best at {TABLE_GENERATION}"] = _t_test(one.early, other.early)
+            rows.append(row)
+    table = pd.DataFrame(rows)
+    return table.assign(**{name: holm(table[name].to_numpy(float)) for name in table if name.startswith("p ")})
+
+
+def _t_test(a: Array, b: Array) -> float:
+    a, b = a[np.isfinite(a)], b[np.isfinite(b)]
+    return stats.ttest_ind(a, b, equal_var=False).pvalue if min(len(a), len(b)) > 1 else np.nan

@@ -1,0 +1,108 @@
+"""A task as pybox2d bodies.
+
+A metre is one robot radius and a second is one step, which keeps every speed below the point where
+Box2D silently clamps it.
+"""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from deapcta.core.errors import DeapctaError
+from deapcta.tasks.geometry import Box, Point
+from deapcta.tasks.schema import Task
+
+try:
+    with warnings.catch_warnings():  # under -W error, a warning in this import is a segfault
+        warnings.simplefilter("ignore")
+        import Box2D
+except ImportError as error:
+    raise DeapctaError(
+        "the engine box2d needs pybox2d, which has wheels only up to Python 3.13, and none for Linux on Arm. "
+        "Use such a Python, or install SWIG and a C++ compiler and then `pip install box2d-py`, "
+        "or use the engine kinematic"
+    ) from error
+
+THINNEST_WALL = 0.01  # metres, since Box2D refuses a polygon with no area
+BALL_DRAG = 0.5
+
+
+def add_walls(world: Any, boxes: Sequence[Box], scale: float) -> None:
+    body = world.CreateStaticBody()
+    for box in boxes:
+        sizes = (max(half * scale, THINNEST_WALL / 2) for half in (box.half_length, box.half_width))
+        place = (box.x * scale, box.y * scale), math.atan2(box.sin, box.cos)
+        body.CreatePolygonFixture(box=(*sizes, *place), friction=0)
+
+
+class Sight(Box2D.b2RayCastCallback):
+    """Ray casts in a world of walls alone, where no ray has a robot, a ball or a sensor to skip."""
+
+    fraction = 1.0
+
+    def __init__(self, boxes: Sequence[Box], scale: float) -> None:
+        super().__init__()
+        self.world = Box2D.b2World(gravity=(0, 0))
+        add_walls(self.world, boxes, scale)
+
+    def ReportFixture(self, fixture: Any, point: Any, normal: Any, fraction: float) -> float:
+        self.fraction = fraction
+        return fraction
+
+    def free_share(self, start: Any, end: Point) -> float:
+        """The share of a ray that comes before the first wall."""
+        self.fraction = 1.0
+        self.world.RayCast(self, start, end)
+        return self.fraction
+
+
+class Scene:
+    """One trial's world, in metres. It owns its bodies, which must not outlive it."""
+
+    def __init__(self, task: Task, boxes: Sequence[Box], start: Sequence[float]) -> None:
+        scale = 1 / task.robot.radius
+        self.world = world = Box2D.b2World(gravity=(0, 0), doSleep=False)
+        add_walls(world, boxes, scale)
+        self.robot = world.CreateDynamicBody(
+            position=(start[0] * scale, start[1] * scale), angle=math.radians(start[2])
+        )
+        self.robot.CreateCircleFixture(radius=1, density=1, friction=0)
+        self.has_solid_balls, self.touched_balls = task.balls and task.balls.solid, list[int]()
+        self.balls: dict[int, Any] = {}
+        if balls := task.balls:
+            basket = world.CreateStaticBody(position=[value * scale for value in balls.basket.centre])
+            self.basket = basket.CreateCircleFixture(radius=balls.basket.radius * scale, isSensor=True, maskBits=0)
+            for index, (x, y) in enumerate(balls.places):
+                create = world.CreateDynamicBody if balls.solid else world.CreateStaticBody
+                body = create(position=(x * scale, y * scale), linearDamping=BALL_DRAG, userData=index)
+                body.CreateCircleFixture(
+                    radius=balls.radius * scale, density=1, friction=0, maskBits=0xFFFF if balls.solid else 0
+                )
+                self.balls[index] = body
+
+    def drive(self, speed: float, turn: float) -> tuple[Any, ...]:
+        """Take a step. Returns the new x, y and heading's cosine and sine, and the plus and minus bumpers."""
+        robot = self.robot
+        bearing = robot.angle + turn / 2
+        robot.linearVelocity, robot.angularVelocity = (
+            (speed * math.cos(bearing), speed * math.sin(bearing)),
+            turn,
+        )
+        self.world.Step(1, 6, 3)
+        position, heading = robot.position, robot.angle
+        cos, sin, plus, minus = math.cos(heading), math.sin(heading), False, False
+        self.touched_balls = []
+        for edge in robot.contacts:
+            contact = edge.contact
+            if not contact.touching:
+                continue
+            if self.has_solid_balls and (ball := edge.other.userData) is not None:
+                self.touched_balls.append(ball)
+                continue
+            normal = contact.manifold.localNormal  # out of the wall, whose frame is the world's
+            x, y = normal.x, normal.y
+            if x * cos + y * sin < 0:
+                on_plus_side = y * cos < x * sin
+                plus, minus = plus or on_plus_side, minus or not on_plus_side
+        return position.x, position.y, cos, sin, plus, minus

@@ -1,0 +1,147 @@
+"""Starting, resuming or extending a study."""
+
+import os
+import platform
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from copy import deepcopy
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+from pydantic import ValidationError
+
+from deapcta.core.errors import DeapctaError, describe, explain
+from deapcta.core.files import safe_name
+from deapcta.core.memory import check_memory
+from deapcta.core.randomness import seeded
+from deapcta.evolution.catalogue import MethodLike, canonical, make_method, split_methods
+from deapcta.evolution.individuals import Individual
+from deapcta.problems.finding import ProblemLike, find_problem, find_task, is_reference
+from deapcta.problems.problem import Problem
+from deapcta.problems.robots import RobotProblem
+from deapcta.simulation.simulator import EngineName
+from deapcta.studies.checkpoints import parted
+from deapcta.studies.coordinator import Coordinator, RunState
+from deapcta.studies.folder import Folder, RunFiles, checksum, start_arrays
+from deapcta.studies.results import Study
+from deapcta.studies.settings import Settings
+from deapcta.studies.slices import Job, Run, Source
+from deapcta.studies.workers import open_workers
+
+INHERITED = {"population", "seed", "start", "methods", "runs", "generations", "keep_going"}
+COPIES_OF_A_GENERATION = 5  # at most: parents, offspring, the engine's batch, and the first two side by side
+
+
+def run_study(
+    task: ProblemLike,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    methods: str | Sequence[MethodLike] | None = None,
+    runs: int | None = None,
+    generations: int | None = None,
+    population: int | None = None,
+    seed: int | None = None,
+    engine: EngineName | None = None,
+    network: Literal["elman", "graph"] | None = None,
+    changes: dict[str, Any] | None = None,
+    keep_going: bool | None = None,
+    start_from: Sequence[ArrayLike] | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    quiet: bool = False,
+    command: str | None = None,
+) -> Study:
+    """Run a study in the folder `out`, or resume or extend the one there. This is `deapcta run`.
+
+    A setting that is None keeps its stored value, or has its default. Worker processes import the
+    calling script, so call this under `if __name__ == "__main__":`.
+
+    Args:
+        changes: to the task's fields, as for `Task.changed`.
+        start_from: genomes that every run starts from. Random ones fill the rest of the population.
+        executor: runs the jobs, in place of local processes.
+        scheduler: the address of a Dask scheduler.
+        command: recorded in the study, as what made it.
+    """
+    found = find_task(task, changes, network)
+    folder = Folder(out or Path("results", safe_name(found.name)))
+    folder.check_is_usable()
+    stored = folder.read_settings() if folder.holds_study() else None
+    engine = engine or (stored.engine if stored else "kinematic")
+    problem = find_problem(found, engine)
+
+    chosen = _by_label(methods if methods is not None else stored.methods if stored else ("cta", "bdo"))
+    start = parted(**start_arrays(start_from)) if start_from is not None else []
+    given: dict[str, Any] = {"runs": runs, "generations": generations, "population": population, "seed": seed}
+    given |= {"keep_going": keep_going, "start": checksum(start_arrays(start)) if start else None}
+    asked = _settings(problem, stored, engine=engine, methods=tuple(chosen), commands=command and (command,), **given)
+    if stored:
+        stored.extended_by(asked, folder.path)
+    if asked.start and not start:
+        start = folder.read_start()
+    if len(start) > asked.population:
+        raise DeapctaError(f"there are {len(start)} genomes to start from, but the population is {asked.population}")
+    if start:
+        problem.check(start)
+
+    source: Source = problem.task if isinstance(problem, RobotProblem) else str(task) if is_reference(task) else problem
+    jobs = [Job(source, asked, label, chosen[label], run, start=start) for label, run in asked.all_runs()]
+    with open_workers(workers, executor, scheduler) as pool:
+        pair, evaluation_seconds = Run(jobs[0], problem).try_out()
+        _check_fit(pair, chosen, asked.population)
+        with folder.locked():
+            folder.write_settings(
+                folder.read_settings().extended_by(asked, folder.path) if folder.holds_study() else asked
+            )
+            if start_from is not None:
+                folder.write_start(start)
+            states = [RunState.read(job, RunFiles(folder, asked, job.label, job.run)) for job in jobs]
+            Coordinator(states, problem, evaluation_seconds, quiet).finish(pool)
+    return Study(folder.path)
+
+
+def _by_label(methods: str | Sequence[MethodLike]) -> dict[str, MethodLike]:
+    listed: Sequence[MethodLike] = split_methods(methods) if isinstance(methods, str) else methods
+    labels = [canonical(method) if isinstance(method, str) else make_method(method).label for method in listed]
+    for label in labels:
+        if labels.count(label) > 1:
+            raise DeapctaError(f"method {label} is listed twice")
+        if label[0] in "=+-@":  # a spreadsheet would run it as a formula
+            raise DeapctaError(f"a method's name cannot start with {label[0]}")
+    return dict(zip(labels, listed, strict=True))
+
+
+def _settings(problem: Problem, stored: Settings | None, **given: Any) -> Settings:
+    fields = stored.model_dump(include=INHERITED) if stored else {}
+    fields |= {name: value for name, value in given.items() if value is not None}
+    fields |= {name: getattr(problem, name) for name in ("name", "sign", "target", "milestone", "subgoals")}
+    versions = {name: version(name) for name in ("deapcta", "deap", "numpy", "numba")}
+    try:
+        return Settings(
+            **fields,
+            task=problem.description(),
+            is_robot_task=isinstance(problem, RobotProblem),
+            versions={"python": platform.python_version(), **versions},
+        )
+    except ValidationError as error:
+        raise explain(error, "the study's settings") from None
+
+
+def _check_fit(pair: list[Individual], methods: dict[str, MethodLike], population: int) -> None:
+    """Refuse a method that does not fit the problem, or a population that does not fit in memory."""
+    for label, method in methods.items():
+        try:
+            with seeded(0):
+                make_method(method)(deepcopy(pair))
+        except DeapctaError:
+            raise
+        except Exception as error:
+            raise DeapctaError(f"method {label}: {describe(error)}") from error
+    if trace := pair[0].outcome.trace:
+        check_memory(
+            COPIES_OF_A_GENERATION * population * trace.words.nbytes,
+            f"the traces of a population of {population}",
+        )

@@ -1,0 +1,90 @@
+"""What defines a study: the contents of its `study.json`."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from deapcta.core.errors import DeapctaError
+
+FORMAT = 1
+MAX_RUNS = 100_000
+MAX_GENERATIONS = 100_000_000
+MAX_POPULATION = 100_000
+
+# These decide the results. The other settings only say how many of them to compute.
+FIXED = ("task", "engine", "population", "seed", "start")
+LABELS = ("name", "description")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: int = FORMAT
+    name: str
+    task: dict[str, Any]
+    is_robot_task: bool
+    engine: Literal["kinematic", "box2d"] = "kinematic"
+    population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 200
+    seed: Annotated[int, Field(ge=0)] = 1
+    start: str | None = None  # the digest of the genomes that runs start from
+    methods: Annotated[tuple[str, ...], Field(min_length=1)] = ("cta", "bdo")
+    runs: Annotated[int, Field(ge=1, le=MAX_RUNS)] = 10
+    generations: Annotated[int, Field(ge=0, le=MAX_GENERATIONS)] = 1000
+    keep_going: bool = False
+    sign: Literal[1, -1] = 1
+    target: float | None = None
+    milestone: float | None = None
+    subgoals: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    versions: dict[str, str] = {}
+
+    def all_runs(self) -> list[tuple[str, int]]:
+        return [(method, run) for method in self.methods for run in range(self.runs)]
+
+    def reaches(self, best: Any, level: float | None) -> Any:
+        """Whether `best`, a number or an array, is as good as `level`."""
+        return self.sign * best >= (float("inf") if level is None else self.sign * level)
+
+    def stops_at(self, best: float) -> bool:
+        return not self.keep_going and self.reaches(best, self.target)
+
+    @property
+    def identity(self) -> str:
+        """A digest of the fixed settings. Checkpoints are signed with it."""
+        return hashlib.sha256(json.dumps(self._fixed(), sort_keys=True).encode()).hexdigest()[:32]
+
+    def extended_by(self, asked: Self, folder: object) -> Self:
+        """These stored settings, grown to cover `asked` too. Nothing that is stored is ever hidden."""
+        if differences := list(_differences(self._fixed(), asked._fixed())):
+            raise DeapctaError(
+                f"{folder} holds another study: {'; '.join(differences[:3])}. "
+                "Use the same task and settings to resume it, or choose another folder with --out"
+            )
+        grown = {
+            "methods": tuple(dict.fromkeys(self.methods + asked.methods)),
+            "runs": max(self.runs, asked.runs),
+            "generations": max(self.generations, asked.generations),
+            "keep_going": self.keep_going or asked.keep_going,
+            "commands": tuple(dict.fromkeys(self.commands + asked.commands)),
+        }
+        return self.model_copy(update=grown)
+
+    def _fixed(self) -> dict[str, Any]:
+        fixed = self.model_dump(mode="json", include=set(FIXED))
+        if self.is_robot_task:  # a task file may be renamed or reworded
+            fixed["task"] = {key: value for key, value in fixed["task"].items() if key not in LABELS}
+        return fixed
+
+
+def _differences(stored: Any, asked: Any, field: str = "") -> Iterator[str]:
+    if isinstance(stored, dict) and isinstance(asked, dict):
+        for key in {**stored, **asked}:
+            yield from _differences(stored.get(key), asked.get(key), f"{field}.{key}".lstrip("."))
+    elif isinstance(stored, list) and isinstance(asked, list) and len(stored) == len(asked):
+        for index, pair in enumerate(zip(stored, asked, strict=True)):
+            yield from _differences(*pair, f"{field}[{index}]")
+    elif stored != asked:
+        yield f"its {field} is {stored!s:.40}, not {asked!s:.40}"

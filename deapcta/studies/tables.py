@@ -1,0 +1,77 @@
+"""Tables of numbers as people save them: genomes, one a row, and starts."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from deapcta.core.errors import DeapctaError
+
+MAX_TABLE_BYTES = 1_000_000_000
+
+
+def format_rows(rows: Iterable[ArrayLike]) -> Iterable[str]:
+    """Lines that `read_rows` reads back exactly."""
+    return (",".join(map(repr, np.asarray(row).tolist())) for row in rows)
+
+
+def read_rows(path: Path) -> list[NDArray[np.float64]]:
+    """Read rows separated by commas, semicolons, tabs, bars or spaces.
+
+    Empty rows, `#` comments, and titles or a header above the numbers are skipped.
+    """
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise DeapctaError(f"{path}: a table has at most {MAX_TABLE_BYTES:,} bytes")
+    text = path.read_text("utf-8-sig", errors="replace")  # a title may be in any encoding
+    if "\0" in text:
+        raise DeapctaError(f"{path}: not UTF-8 text. Save it as CSV, with the encoding UTF-8")
+    numbered = enumerate(text.replace("\N{MINUS SIGN}", "-").replace("\x1a", "").splitlines(), 1)
+    lines = {n: line for n, line in numbered if re.search(r"\w", line) and not line.lstrip(' \t"').startswith("#")}
+    separator = _separator(max(lines.values(), key=lambda line: sum(map(str.isdigit, line)), default=""))
+
+    rows: list[NDArray[np.float64]] = []
+    has_index = False
+    for number, line in lines.items():
+        cells = _cells(line, separator)
+        values = [_number(cell) for cell in cells]
+        if not rows and _is_heading(cells, values):
+            has_index = cells[0] == "" and len(cells) > 2  # as pandas writes it
+            continue
+        for column, (cell, value) in enumerate(zip(cells, values, strict=True), 1):
+            if (value is None or not math.isfinite(value)) and column > has_index:
+                raise DeapctaError(f"{path}, line {number}, column {column}: '{cell[:30]}' is not a finite number")
+        rows.append(np.array(values[has_index:], float))
+    if not rows:
+        raise DeapctaError(f"{path} has no rows of numbers")
+    return rows
+
+
+def _separator(line: str) -> str:
+    """The comma comes late, since beside another separator it is a decimal comma."""
+    return next((mark for mark in ";\t|," if mark in line.strip()), " ")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:  # a spreadsheet pads short rows
+        cells.pop()
+    return cells
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell if "." in cell else cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _is_heading(cells: list[str], values: list[float | None]) -> bool:
+    """Mostly words, or the column numbers. A row of numbers with a typo in it is neither."""
+    names = [cell for cell in cells if cell]
+    counts_up = len(names) > 3 and any(names == list(map(str, range(first, first + len(names)))) for first in (0, 1))
+    return counts_up or sum(value is not None for value in values) <= len(names) / 2
