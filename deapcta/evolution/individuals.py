@@ -57,6 +57,11 @@ class Weights(array):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return _copy_attributes(self, array.__new__(type(self), "d", self), memo)
 
+    def __copy__(self) -> Self:
+        twin = array.__new__(type(self), "d", self)
+        vars(twin).update(vars(self))
+        return twin  # type: ignore[return-value]
+
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return type(self), (self.tobytes(),), vars(self)
 

@@ -10,14 +10,14 @@ from deapcta.core.files import replacing
 from deapcta.core.graphs import Graph
 from deapcta.reports.arena import path_of, paths_figure
 from deapcta.reports.replay import write_animation
-from deapcta.reports.style import theme
+from deapcta.reports.style import theme, wrapped
 from deapcta.reports.wiring import networks_figure
 from deapcta.simulation.rules import score
 from deapcta.studies.results import RunResult, Study
 
 
 def _title(result: RunResult, performance: float) -> str:
-    return f"{result.method}, run {result.run}: {performance:.3g}"
+    return f"{wrapped(result.method)}, run {result.run}: {performance:.3g}"
 
 
 def champion_figures(study: Study, champions: list[RunResult]) -> dict[str, Figure]:

@@ -10,16 +10,18 @@ from matplotlib.ticker import MaxNLocator
 
 from deapcta.reports.curves import MethodCurves
 from deapcta.reports.statistics import allowing_ties, leader, median_interval, share_solved, smoothed
-from deapcta.reports.style import colour, new_figure, panels_for, pen
+from deapcta.reports.style import colour, new_figure, panels_for, pen, wrapped
 from deapcta.studies.checkpoints import Array
 from deapcta.studies.settings import Settings
 
 MECHANISMS = {
     "behavioural_diversity": "Input and output bits that differ",
     "hidden_diversity": "Hidden bits that differ",
-    "plateau": "Offspring that act exactly as their parent",
+    "plateau": "Offspring that act as their parent",
 }
 POINTS_WHEN_AVERAGED = 150
+LONGEST_STRIP_LABEL = 10
+ASTERISK = (6, 2, 0)
 
 
 def _line(axes: Axes, generations: Array, values: Array, index: int, label: str, **style: object) -> None:
@@ -47,46 +49,33 @@ def performance(methods: list[MethodCurves], settings: Settings) -> Figure:
     """The 2014 paper's figure: medians, bootstrap bands, and a strip of asterisks."""
     numbers = range(len(methods))
     pairs = list(combinations(numbers, 2)) if len(methods) <= 4 else [(0, other) for other in numbers[1:]]
-    strip_height = 0.24 * len(pairs)
-    figure = new_figure(8.5, 4.4 + strip_height)
-    axes, *strips = figure.subplots(
-        1 + bool(pairs), sharex=True, squeeze=False, height_ratios=[3.6, strip_height][: 1 + bool(pairs)]
-    ).flat
+    is_numbered = max(len(curves.label) for curves in methods) > LONGEST_STRIP_LABEL
+    heights = [3.6, 0.24 * len(pairs)] if pairs else [3.6]
+    figure = new_figure(9, sum(heights) + 0.8)
+    axes, *strips = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights).flat
     for index, curves in enumerate(methods):
-        generations, runs = curves.generations[: curves.known], len(curves.best)
-        _line(
-            axes,
-            generations,
-            np.median(curves.best, axis=0),
-            index,
-            f"{curves.label} ({runs} run{'s' * (runs > 1)})",
-        )
+        generations, label = curves.generations[: curves.known], f"{wrapped(curves.label)} (n = {len(curves.best)})"
+        _line(axes, generations, np.median(curves.best, axis=0), index, f"{index + 1}. " * is_numbered + label)
         band = smoothed(median_interval(curves.best), generations)
         axes.fill_between(generations, *band, color=colour(index), alpha=0.18, linewidth=0)
     axes.set(title=f"{settings.name}: median and its 95% interval", ylabel="Best performance so far")
     _legend(figure, axes)
     for strip in strips:
-        for row, pair in enumerate(pairs):
-            ahead = leader(methods[pair[0]], methods[pair[1]], settings.sign)
-            for side, index in zip((1, -1), pair, strict=True):
-                where = methods[0].generations[np.flatnonzero(ahead == side)]
-                strip.plot(
-                    where,
-                    np.full(len(where), row),
-                    linestyle="",
-                    marker=(6, 2, 0),
-                    markersize=6,
-                    color=colour(index),
-                )
-        strip.set_yticks(
-            range(len(pairs)),
-            [f"{methods[a].label} : {methods[b].label}" for a, b in pairs],
-            fontsize="small",
-        )
-        strip.set_ylim(len(pairs) - 0.5, -0.5)
-        strip.set_xlabel("Generation\n* Mann-Whitney p < 0.05, uncorrected, in the colour of the method that is ahead")
+        names = [str(index + 1) if is_numbered else curves.label for index, curves in enumerate(methods)]
+        _asterisks(strip, methods, pairs, settings.sign)
+        strip.set_yticks(range(len(pairs)), [f"{names[a]} v {names[b]}" for a, b in pairs], fontsize="small")
         axes.set_xlabel("")
     return figure
+
+
+def _asterisks(strip: Axes, methods: list[MethodCurves], pairs: list[tuple[int, int]], sign: int) -> None:
+    for row, (one, other) in enumerate(pairs):
+        ahead = leader(methods[one], methods[other], sign)
+        for side, index in ((1, one), (-1, other)):
+            where = methods[0].generations[np.flatnonzero(ahead == side)]
+            strip.plot(where, np.full(len(where), row), linestyle="", marker=ASTERISK, color=colour(index))
+    strip.set_ylim(len(pairs) - 0.5, -0.5)
+    strip.set_xlabel("Generation\n* Mann-Whitney p < 0.05, uncorrected, in the colour of the method ahead")
 
 
 def solved(methods: list[MethodCurves], settings: Settings) -> Figure:
@@ -95,7 +84,9 @@ def solved(methods: list[MethodCurves], settings: Settings) -> Figure:
     for index, curves in enumerate(methods):
         end = curves.generations[-1] if np.isfinite(curves.solved_at).all() else curves.last.max()
         generations = np.unique([0, end, *curves.solved_at[np.isfinite(curves.solved_at)]])
-        _line(axes, generations, share_solved(curves, generations), index, curves.label, drawstyle="steps-post")
+        _line(
+            axes, generations, share_solved(curves, generations), index, wrapped(curves.label), drawstyle="steps-post"
+        )
     goal = f"pass {settings.milestone:g}" if settings.target is None else f"reach {settings.target:g}"
     axes.set(title=f"{settings.name}: runs that {goal}", ylabel="Share of runs (Kaplan-Meier)", ylim=(-0.03, 1.03))
     _legend(figure, axes)
@@ -119,7 +110,7 @@ def mechanism(methods: list[MethodCurves], settings: Settings) -> Figure:
     panels = figure.subplots(1, len(MECHANISMS), sharex=True)
     for axes, (name, title) in zip(panels, MECHANISMS.items(), strict=True):
         for index, curves in enumerate(methods):
-            _line(axes, *_averaged(curves, name), index, curves.label)
+            _line(axes, *_averaged(curves, name), index, wrapped(curves.label))
         axes.set(title=title, ylim=(0, max(axes.get_ylim()[1], 0.01)))
     panels[0].set_ylabel("Mean share")
     figure.suptitle(f"{settings.name}: diversity, and the novelty plateau")
@@ -133,7 +124,7 @@ def subgoals(methods: list[MethodCurves], settings: Settings) -> Figure:
     for axes, curves in zip(panels, methods, strict=True):
         for index, name in enumerate(settings.subgoals):
             _line(axes, *_averaged(curves, f"reached_{name}"), index, name.replace("_", " "))
-        axes.set(title=curves.label, ylabel="Share of the population", ylim=(-0.03, 1.03))
+        axes.set(title=wrapped(curves.label), ylabel="Share of the population", ylim=(-0.03, 1.03))
     figure.suptitle(f"{settings.name}: subgoals reached")
     _legend(figure, panels[0])
     return figure

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 COLOURS = sns.color_palette("colorblind")
 DASHES = ("-", "--", "-.", ":")
 DPI = 130
+LONGEST_LINE = 20
 
 
 def theme() -> AbstractContextManager[None]:
@@ -24,6 +25,11 @@ def new_figure(width: float, height: float, dpi: int = DPI) -> Figure:
     figure = Figure((width, height), dpi, layout="constrained")
     FigureCanvasAgg(figure)
     return figure
+
+
+def wrapped(label: str) -> str:
+    """A long method label, with each setting on a line of its own."""
+    return label if len(label) <= LONGEST_LINE else label.replace(":", ":\n")
 
 
 def colour(index: int) -> Any:

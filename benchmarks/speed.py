@@ -1,0 +1,236 @@
+"""Speed and memory, as a table. Ratios within one run are what count: machines are noisy.
+
+python benchmarks/speed.py [SECTION ...] [--yardstick SCRIPT] [--kheperax PYTHON]
+"""
+
+import gc
+import pickle
+import sys
+from dataclasses import replace
+from functools import cache
+
+import click
+import numpy as np
+from timing import (
+    DEAPCTA,
+    HERE,
+    SCOOP,
+    StudyRun,
+    command,
+    crowded_arena,
+    one_core,
+    peak_megabytes,
+    scratch,
+    seconds,
+    show,
+)
+
+import deapcta
+from deapcta.core.jit import cpu_features
+from deapcta.evolution.catalogue import METHODS
+from deapcta.studies.checkpoints import history_dtype
+from deapcta.studies.coordinator import LONGEST_SLICE
+from deapcta.studies.folder import Folder, RunFiles
+from deapcta.studies.tables import read_rows
+
+TASKS = ("maze", "balls", "sequenced", "corner", "lights")
+OPTIONS = {}
+
+
+@cache
+def yardstick():
+    with one_core():
+        return float(np.median([float(command(sys.executable, OPTIONS["yardstick"]).split()[0]) for _ in range(3)]))
+
+
+def show_rate(name, rate):
+    show(
+        name, rate / 1e6, "M steps/s", f"{rate / yardstick():,.{0 if rate > 100 * yardstick() else 1}f} x the yardstick"
+    )
+
+
+@one_core()
+def headline():
+    """Whole generations of corner under cta, on one core."""
+    show("the yardstick", yardstick(), "steps/s")
+    run = StudyRun("corner")
+    show_rate("generations 1 to 300", run.rate(300))
+    show_rate("generations 301 to 400", whole := run.rate(100))
+    trials, _ = run.simulator._prepare(run.run.population, None)
+    inside = seconds(lambda: run.simulator.engine.run(trials, range(len(trials.ends))), 15)
+    show("time outside the simulation kernel", 100 * (1 - inside * whole / run.steps), "%")
+    run.simulator.engine.skip_repeats = False
+    show_rate("with no steps skipped", run.rate(50))
+    evolved = StudyRun("balls", start=read_rows(HERE.parent / "tests/data/balls.csv") * 100)
+    evolved.rate(50)
+    show_rate("balls, 50 generations on from champions", evolved.rate(100))
+
+
+def avx2():
+    """The headline with AVX2 alone."""
+    if "+avx512f" not in cpu_features():
+        print("  This machine has no AVX-512, so the headline is the AVX2 figure.")
+        return
+    features = cpu_features().replace("+avx512", "-avx512")
+    options = "headline", "--yardstick", OPTIONS["yardstick"]
+    print(command(sys.executable, __file__, *options, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=features), end="")
+
+
+@one_core()
+def tasks():
+    """Whole generations under cta, by task, network, engine and arena."""
+    for name in TASKS:
+        for kind in ("elman", "graph"):
+            show_rate(f"{name}, {kind}", StudyRun(deapcta.load_task(name).changed(network={"kind": kind})).rate(30))
+    show_rate("balls, box2d, population 20", StudyRun("balls", population=20, engine="box2d").rate(2))
+    for walls, hidden in ((200, 10), (4, 64), (200, 64), (500, 256)):
+        show_rate(
+            f"{walls} slanted walls, {hidden} hidden, population 20",
+            StudyRun(crowded_arena(walls, hidden), population=20).rate(1),
+        )
+
+
+@one_core()
+def methods():
+    """A generation of balls under each method, against cta's. Each is timed in turn with cta."""
+    cta = StudyRun("balls")
+    for method in [*METHODS, "cta:every=10", "cta:neurons=0+1+13+14", "cta:components=3"]:
+        run = StudyRun("balls", method)
+        if method == "novelty":
+            run.run.toolbox.diversify.state["archive"] = np.random.default_rng(0).uniform(0, 600, (2000, 24))
+        show(method, float(np.median([cta.rate(4) / run.rate(4) for _ in range(5)])), "x cta's time")
+
+
+def interfaces():
+    """Two runs of cta on two cores, less the start-up and the report, through each interface."""
+    for task in ("maze", "corner", "lights"):
+        for population, generations in ((20, 600), (200, 120), (2000, 12)):
+            spec = deapcta.load_task(task)
+            steps = population * generations * spec.trials * spec.steps
+            toolbox = deapcta.make_toolbox(task, seed=1)
+            start, logbook = deapcta.eaDiversity(toolbox.population(n=population), toolbox, 1)
+            taken = seconds(lambda: deapcta.eaDiversity(start, toolbox, generations + 1, logbook=logbook))  # noqa: B023
+            show_rate(f"{task}, population {population}, toolbox (one run)", steps / taken)
+            script = HERE.parent / "experiments" / f"{task}.py"
+            for name, words in {
+                "command line": [*DEAPCTA, "run", task, "--workers=2"],
+                "SCOOP": [*SCOOP, "-n", 2, script],
+            }.items():
+                with scratch() as folder:
+                    words += ["--methods=cta", "--runs=2", f"--population={population}", "--keep-going"]
+                    short, long = (
+                        seconds(lambda: command(*words, f"--generations={count}", f"--out={folder}/{count}"))  # noqa: B023
+                        for count in (0, generations)
+                    )
+                show_rate(f"{task}, population {population}, {name}", 2 * steps / (long - short))
+
+
+def workers():
+    """What more workers give, and what they cost the coordinator."""
+    for name, options in {
+        "corner, 4 runs": {"task": "corner", "runs": 4, "generations": 300},
+        "corner, 1 run": {"task": "corner", "runs": 1, "generations": 200},
+        "maze in box2d, 1 run": {"task": "maze", "runs": 1, "generations": 6, "engine": "box2d", "keep_going": True},
+    }.items():
+        with scratch() as folder:
+            one, two = (
+                seconds(lambda: deapcta.run_study(out=folder / str(n), methods="cta", workers=n, quiet=True, **options))  # noqa: B023
+                for n in (1, 2)
+            )
+        show(f"{name}: two workers against one", one / two, "x")
+    with scratch() as folder:
+        run = StudyRun("corner").run
+        progress, files = run.advance(0), RunFiles(Folder(folder), run.job.settings, "cta", 0)
+        sent = pickle.dumps(progress)
+
+        def one_slice():
+            files.write(*pickle.loads(sent)[:2], 0)
+            pickle.dumps(replace(run.job, source=run.problem.task, checkpoint=files.read().checkpoint))
+
+        show("the coordinator's time for a slice", 1e3 * (cost := seconds(one_slice, 50)), "ms")
+        show("workers that would saturate it", LONGEST_SLICE / cost)
+
+
+def filled_study(folder, runs, generations):
+    """A study of any size, with real checkpoints and made-up curves. Returns the seconds of one more checkpoint."""
+    study = deapcta.run_study("corner", folder, runs=1, generations=0, population=200, workers=1, quiet=True)
+    settings, rng = (
+        study.settings.model_copy(update={"runs": runs, "generations": generations}),
+        np.random.default_rng(0),
+    )
+    study.folder.write_settings(settings)
+    checkpoint, history = next(study.runs()).checkpoint, np.zeros(generations + 1, history_dtype(settings.subgoals))
+    for name in history.dtype.names:
+        history[name] = rng.random(len(history))
+    for method, run in settings.all_runs():
+        history["best"] = np.minimum(np.cumsum(rng.random(len(history)) < 9 / generations), 12) / 12
+        files, last = (
+            RunFiles(study.folder, settings, method, run),
+            replace(checkpoint, generation=generations, best=history["best"][-1]),
+        )
+        crc = files.write(replace(last, generation=generations - 1), history[:-1], 0)
+        taken = seconds(lambda: files.write(last, history[-1:], crc))  # noqa: B023
+    return taken
+
+
+def sizes():
+    """At the paper's size, and at ten times that in one dimension."""
+    for population in (200, 2000):
+        with scratch() as folder:
+            words = "run", "corner", f"--out={folder}", "--methods=cta", "--runs=1", "--workers=1", "--generations=40"
+            show(
+                f"memory of a run, population {population}",
+                peak_megabytes(*DEAPCTA, *words, f"--population={population}"),
+                "MB",
+            )
+    for runs, generations in ((50, 60_000), (500, 60_000), (50, 600_000)):
+        with scratch() as folder:
+            name = f"2 x {runs} runs x {generations:,}"
+            show(f"{name}: a checkpoint", 1e3 * filled_study(folder, runs, generations), "ms")
+            show(f"{name}: the report", seconds(lambda: command(*DEAPCTA, "report", folder)), "s")
+            show(f"{name}: the report's memory", peak_megabytes(*DEAPCTA, "report", folder), "MB")
+
+
+def startup():
+    """Waiting times."""
+    show("deapcta --help", seconds(lambda: command(*DEAPCTA, "--help"), 5), "s")
+    with scratch() as folder:
+        options = "methods='cta', runs=1, generations=1, workers=1"
+        script = f"import sys, deapcta; deapcta.run_study('corner', sys.argv[1], {options})"
+        for name in ("a cold cache", "a warm cache"):
+            taken = seconds(lambda: command(sys.executable, "-c", script, folder / name, DEAPCTA_CACHE=str(folder)))  # noqa: B023
+            show(f"from launch to the end of generation 1, with {name}", taken, "s")
+
+
+@one_core()
+def kheperax():
+    """Evaluation alone, on one core: Kheperax on its maze, and ours with its 5-8-2 network and 250 steps."""
+    if not OPTIONS["kheperax"]:
+        print("  Pass --kheperax, with the Python of an environment that has it.")
+        return
+    show_rate("Kheperax", theirs := float(command(OPTIONS["kheperax"], HERE / "peer_kheperax.py").split()[-1]))
+    maze = deapcta.load_task(HERE.parent / "examples/hard_maze.toml")
+    sensors = [*maze.robot.sensors[1:4], *({"kind": "bumper", "side": side} for side in ("plus", "minus"))]
+    simulator = deapcta.Simulator(maze.changed(steps=250, robot={"sensors": sensors}), threads=1)
+    genomes = np.random.default_rng(0).uniform(-5, 5, (1024, simulator.network.genes))
+    show_rate("ours", ours := 1024 * 250 / seconds(lambda: simulator(genomes), 9))
+    show("ours against Kheperax", ours / theirs, "x")
+
+
+SECTIONS = {f.__name__: f for f in (headline, avx2, tasks, methods, interfaces, workers, sizes, startup, kheperax)}
+
+
+@click.command(help=__doc__)
+@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.option("--yardstick", default=str(HERE / "obvious.py"), help="A script that prints its robot-steps a second.")
+@click.option("--kheperax", help="The Python of an environment that has Kheperax.")
+def main(sections, **options):
+    OPTIONS.update(options)
+    gc.freeze()  # as a study's workers do
+    for name in sections or SECTIONS:
+        print(f"{name}: {SECTIONS[name].__doc__}", flush=True)
+        SECTIONS[name]()
+
+
+if __name__ == "__main__":
+    main()

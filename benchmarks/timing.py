@@ -1,0 +1,108 @@
+"""What the benchmarks share."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import deapcta
+from deapcta.problems.finding import find_problem
+from deapcta.studies.settings import Settings
+from deapcta.studies.slices import Job, Run
+
+HERE = Path(__file__).parent
+DEAPCTA = [sys.executable, "-m", "deapcta"]
+SCOOP = [str(Path(sys.executable).with_name("scoop"))]
+
+
+def show(name, value, unit="", note=""):
+    print(f"  {name:58} {value:>12,.{0 if value >= 100 else 2}f} {unit:14} {note}".rstrip(), flush=True)
+
+
+def seconds(function, repeats=1):
+    """The median time of a call."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times))
+
+
+def command(*words, **environment):
+    """Run a command, and return what it printed."""
+    words, environment = list(map(str, words)), os.environ | environment
+    return subprocess.run(words, env=environment, check=True, capture_output=True, text=True).stdout
+
+
+def peak_megabytes(*words):
+    """The most memory that a command's largest process held."""
+    process, peak = psutil.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        try:
+            peak = max(peak, *(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
+        except psutil.Error:
+            continue
+        time.sleep(0.02)
+    assert process.returncode == 0
+    return peak / 1e6
+
+
+@contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def one_core():
+    process = psutil.Process()
+    if not hasattr(process, "cpu_affinity"):
+        yield
+        return
+    cores = process.cpu_affinity()
+    process.cpu_affinity(cores[-1:])
+    try:
+        yield
+    finally:
+        process.cpu_affinity(cores)
+
+
+class StudyRun:
+    """One run, as a study's worker advances it, on one thread."""
+
+    def __init__(self, task, method="cta", population=200, engine="kinematic", start=()):
+        problem = find_problem(task, engine)
+        problem.simulator.threads = 1
+        settings = Settings(name="", task={}, is_robot_task=True, population=population, keep_going=True)
+        self.run = Run(Job(problem, settings, method, method, 0, start=start), problem)
+        self.simulator, self.steps = problem.simulator, population * problem.task.trials * problem.task.steps
+        self.run.advance(0)
+
+    def rate(self, generations):
+        """Robot-steps a second over the next generations, with everything counted."""
+        run = self.run
+        last = run.logbook[-1]["gen"] + generations
+        return (
+            self.steps
+            * generations
+            / seconds(lambda: deapcta.eaDiversity(run.population, run.toolbox, last, logbook=run.logbook))
+        )
+
+
+def crowded_arena(walls, hidden):
+    """`balls` in a hall of short slanted walls."""
+    rng, task = np.random.default_rng(walls), deapcta.load_task("balls")
+    keep_clear = np.array([*task.places("balls"), *task.places("basket"), *(s[:2] for s in task.robot.starts)])
+    centres = rng.uniform(0, 1800, (4 * walls, 2))
+    centres = centres[np.linalg.norm(centres[:, None] - keep_clear, axis=2).min(axis=1) > 75][:walls]
+    halves = rng.uniform(-30, 30, centres.shape)
+    ends = zip((centres - halves).tolist(), (centres + halves).tolist(), strict=True)
+    arena = {"interior": [[0, 0], [1800, 1800]], "walls": [{"start": a, "end": b} for a, b in ends]}
+    return task.changed(arena=arena, network={"hidden": hidden})

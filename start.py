@@ -1,0 +1,38 @@
+"""Set up a virtual environment, then run a small study or the tests. Needs only Python and pip.
+
+python start.py demo
+python start.py test [pytest options]
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = Path(os.environ.get("DEAPCTA_VENV", ROOT / ".venv"))
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+# What each job installs, and what it then runs.
+JOBS = {
+    "demo": (".", "deapcta run maze --methods cta,bdo,fitness --runs 6 --generations 100 --out results/demo"),
+    "test": (".[test]", "pytest --numprocesses auto --maxprocesses 4 --dist worksteal"),
+}
+
+
+def main() -> int:
+    if len(sys.argv) < 2 or sys.argv[1] not in JOBS:
+        sys.exit(__doc__)
+    requirement, command = JOBS[sys.argv[1]]
+    if not PYTHON.exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    print(f"Installing into {ENVIRONMENT}", flush=True)
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", requirement]
+    return subprocess.call(install, cwd=ROOT) or subprocess.call(
+        [PYTHON, "-m", *command.split(), *sys.argv[2:]], cwd=ROOT
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

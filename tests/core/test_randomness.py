@@ -1,0 +1,37 @@
+import random
+
+import numpy as np
+from scipy import stats
+
+from deapcta.core.randomness import Stream, derive_key, seeded, stream, subkey
+
+
+def test_it_is_splitmix64():
+    published = [6457827717110365317, 3203168211198807973, 9817491932198370423]  # for the seed 1234567
+    assert [subkey(1234567, index) for index in range(3)] == [value >> 1 for value in published]
+
+
+def test_numbers_and_shuffles_are_uniform():
+    draws = Stream(derive_key(1, "cta", 0))
+    assert stats.kstest(draws.uniforms(20_000), "uniform").pvalue > 0.01
+    _, counts = np.unique([draws.permutation(4) for _ in range(2400)], axis=0, return_counts=True)
+    assert len(counts) == 24
+    assert stats.chisquare(counts).pvalue > 0.01
+
+
+def test_seeding_repeats_and_then_restores_every_generator():
+    def draw():
+        return random.random(), np.random.random(), stream().next_key()
+
+    def reseed():
+        random.seed(5)
+        np.random.seed(5)
+
+    reseed()
+    undisturbed = draw()
+    reseed()
+    with seeded(1):
+        first = draw()
+    with seeded(1):
+        assert draw() == first
+    assert draw() == undisturbed != first

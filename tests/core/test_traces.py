@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import deapcta
+from deapcta.core.outcomes import as_outcome
+
+
+def test_a_recorder_applies_thresholds_and_keeps_trials_apart():
+    recorder, reused = deapcta.Recorder(inputs=[0, 10], hidden=0, marks=[7]), np.zeros(2)
+    for length in (70, 2):
+        for step in range(length):
+            reused[:] = step
+            recorder.record(reused, 0.6, [-1 if step % 2 else 1])
+        recorder.end_trial()
+    trace = recorder.trace()
+    assert (trace.steps, trace.visible, trace.marks.tolist()) == ((70, 2), 3, [7])
+    assert trace.unpack().sum(axis=2).tolist() == [[69, 1], [59, 0], [70, 2], [35, 1]]
+
+
+def test_a_recorder_refuses_what_it_cannot_align():
+    recorder = deapcta.Recorder()
+    with pytest.raises(deapcta.DeapctaError, match="empty"):
+        recorder.trace()
+    recorder.record([1], [1])
+    recorder.record([1, 2], [1])
+    with pytest.raises(deapcta.DeapctaError, match="number of inputs"):
+        recorder.trace()
+
+
+@pytest.mark.parametrize("result", [2, (2.0,), np.float32(2), [2], np.array([2.0])])
+def test_any_usual_way_to_return_a_score_is_understood(result):
+    assert as_outcome(result).performance == 2
+
+
+@pytest.mark.parametrize("result", [None, "good", (), (1, None)])
+def test_other_results_are_refused(result):
+    with pytest.raises(deapcta.DeapctaError, match="must return"):
+        as_outcome(result)

@@ -1,0 +1,127 @@
+import multiprocessing
+import random
+from copy import copy
+
+import numpy as np
+import pytest
+from deap import tools
+
+import deapcta
+from tests import toys
+
+
+def evolve(toolbox, size=10, generations=8, **options):
+    population, logbook = deapcta.eaDiversity(toolbox.population(n=size), toolbox, generations, **options)
+    return [(list(one), one.fitness.values) for one in population], logbook
+
+
+@pytest.mark.parametrize("size", [2, 3, 7])
+@pytest.mark.parametrize("method", ["fitness", "cta"])
+def test_any_population_size_works(size, method):
+    population, logbook = evolve(toys.problem.toolbox(method, 1), size)
+    assert len(population) == size
+    assert logbook.select("nevals") == [2 * size] + [size] * 8
+
+
+def test_it_learns_and_takes_stock_statistics():
+    stats, hall = tools.Statistics(lambda one: one.fitness.values[0]), tools.HallOfFame(1)
+    stats.register("max", max)
+    _, logbook = evolve(toys.problem.toolbox("fitness", 1), 20, 60, stats=stats, halloffame=hall)
+    assert logbook.select("max") == logbook.select("best") == sorted(logbook.select("best"))
+    assert logbook[0]["best"] < -1.5 < -0.7 < logbook[-1]["best"]
+    assert hall[0] == logbook.champion
+
+
+def test_the_champion_is_the_best_performer_even_if_selection_drops_it():
+    seen, toolbox = [], toys.problem.toolbox("novelty:performance=false", 1)
+
+    def evaluate(genome):
+        seen.append(outcome := toys.evaluate(genome, 0))
+        return outcome
+
+    toolbox.register("evaluate", evaluate)
+    population, logbook = deapcta.eaDiversity(toolbox.population(n=6), toolbox, 20)
+    assert logbook.champion.outcome.performance == max(outcome.performance for outcome in seen) == logbook[-1]["best"]
+    assert logbook.champion not in population
+
+
+def test_parents_are_rescored_but_not_evaluated_again():
+    toolbox = toys.problem.toolbox("cta", 1)
+    population, logbook = deapcta.eaDiversity(toolbox.population(n=10), toolbox, 0)
+    before = [(parent, parent.outcome, parent.fitness.values) for parent in population]
+    deapcta.eaDiversity(population, toolbox, 1, logbook=logbook)
+    for parent, outcome, (performance, diversity) in before:
+        assert parent.outcome is outcome
+        assert parent.fitness.values[0] == performance
+        assert parent.fitness.values[1] != diversity
+
+
+def test_ties_do_not_favour_parents():
+    toolbox = toys.problem.toolbox("fitness", 1)
+    toolbox.register("evaluate", lambda genome: (0.0,))
+    population, logbook = deapcta.eaDiversity(toolbox.population(n=200), toolbox, 0)
+    parents = set(map(id, before := list(population)))
+    deapcta.eaDiversity(population, toolbox, 1, logbook=logbook)
+    assert 70 < sum(id(one) in parents for one in population) < 130 < len(before)
+
+
+def test_stock_operators_and_any_map_give_one_result_and_leave_random_alone():
+    def stock_run(mapper, seed=1):
+        toolbox = deapcta.make_toolbox("maze", "cta", seed)
+        toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=1, indpb=0.04)
+        toolbox.register("mate", tools.cxBlend, alpha=0.5)
+        toolbox.register("map", mapper)
+        return evolve(toolbox, generations=4)[0]
+
+    state = random.getstate()
+    serial = stock_run(map)
+    assert random.getstate() == state
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        assert stock_run(pool.map) == serial != stock_run(map, seed=2)
+
+
+def test_a_users_own_individuals_and_minimised_objective():
+    def stock_run():
+        random.seed(4)
+        toolbox = deapcta.add_diversity(copy(toys.stock), "cta")
+        toolbox.register("population", tools.initRepeat, list, toolbox.individual)
+        return evolve(toolbox, 20, 40)
+
+    population, logbook = stock_run()
+    assert logbook[-1]["best"] < 5 < logbook[0]["best"]
+    assert stock_run()[0] == population
+
+
+def test_a_run_can_stop_and_carry_on():
+    whole, toolbox = evolve(toys.problem.toolbox("novelty", 1))[0], toys.problem.toolbox("novelty", 1)
+    population, logbook = deapcta.eaDiversity(
+        toolbox.population(n=10), toolbox, 8, callback=lambda _, log: len(log) == 3
+    )
+    assert logbook.select("gen") == [0, 1, 2]
+    deapcta.eaDiversity(population, toolbox, 8, logbook=logbook)
+    assert [(list(one), one.fitness.values) for one in population] == whole
+
+
+def test_the_logged_measures():
+    toolbox, families = deapcta.make_toolbox("lights", "subgoals", 1), []
+    select_parents, diversify, groups = toolbox.select_parents, toolbox.diversify, []
+    toolbox.register("select_parents", lambda *args: families.extend(select_parents(*args)) or families)
+    toolbox.diversify = lambda *args: groups.append(diversify(*args)) or groups[-1]
+    population, logbook = deapcta.eaDiversity(toolbox.population(n=40), toolbox, 1)
+
+    def acts(one):
+        return one.outcome.trace.unpack()[:16]
+
+    everyone, record = groups[1].individuals, logbook[1]
+    same = [np.array_equal(acts(parent), acts(child)) for parent, child in zip(families, everyone[40:], strict=True)]
+    assert 0 < record["plateau"] == np.mean(same) < 1
+    shares = np.mean(list(map(acts, everyone)), axis=0)
+    assert record["behavioural_diversity"] == pytest.approx((2 * shares * (1 - shares)).mean())
+    assert record["reached"] == np.mean([one.outcome.subgoals > -1 for one in population], axis=0).tolist()
+
+
+def test_a_nan_performance_stops_the_loop():
+    toolbox = toys.problem.toolbox("fitness", 1)
+    toolbox.register("evaluate", lambda genome: (float("nan"),))
+    with pytest.raises(deapcta.DeapctaError, match="NaN"):
+        evolve(toolbox)

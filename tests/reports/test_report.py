@@ -1,0 +1,54 @@
+import re
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import deapcta
+from tests import toys
+from tests.toys import study
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("options", "figures"),
+    [
+        (
+            {"task": "lights", "methods": "descriptor,novelty:performance=false"},
+            {"solved", "subgoals", "paths", "networks"},
+        ),
+        ({"task": "corner", "methods": "cta,bdo", "runs": 1, "generations": 0}, {"solved", "subgoals", "paths"}),
+        ({"methods": "cta,bdo,fitness,hidden,random"}, set()),
+    ],
+    ids=["graphs", "one tied run", "many methods"],
+)
+def test_a_report_has_its_figures_and_one_self_contained_page(tmp_path, options, figures):
+    stored = study(tmp_path, **options)
+    deapcta.write_report(tmp_path)
+    figures, report = {*figures, "performance", "mechanism"}, tmp_path / "report"
+    assert {path.stem for path in report.glob("*.png")} == {path.stem for path in report.glob("*.pdf")} == figures
+    page = (report / "report.html").read_text("utf-8")
+    assert len(re.findall('src="data:', page)) == len(re.findall("src=|href=", page)) == len(figures)
+    assert "uncorrected" in page
+    last = stored.dataframe().query("generation == generation.max()").groupby("method").best.median()
+    assert pd.read_csv(report / "summary.csv", index_col=0)["median best"].to_dict() == pytest.approx(last.to_dict())
+
+
+def test_an_unfinished_study_says_so_and_names_stay_text(tmp_path):
+    problem = deapcta.Problem(toys.evaluate, genes=12, name=r"<script>$\x$")
+    study(tmp_path, problem, methods="cta,bdo")
+    study(tmp_path, problem, runs=1, generations=9)
+    assert "unfinished: 1 of 4 runs" in deapcta.write_report(tmp_path)
+    assert "<script>" not in (tmp_path / "report/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("options", ["maze --set robot.motor_noise=0.2", "lights", "balls", "maze --engine box2d"])
+def test_a_replay_scores_what_was_stored(cli, tmp_path, options):
+    if "box2d" in options:
+        pytest.importorskip("deapcta.simulation.bodies", exc_type=deapcta.DeapctaError)
+    cli(f"run {options} --set steps=150 --out s --methods cta --runs 1 --generations 2 --population 6 --workers 1")
+    replayed, stored = re.search(r"scores (\S+) \(stored: (\S+)\)", cli("replay s --frames 12")).groups()
+    assert replayed == stored
+    with Image.open(tmp_path / "s/report/replay.gif") as animation:
+        assert animation.n_frames >= 12
+    assert (tmp_path / "s/report/replay.png").exists()

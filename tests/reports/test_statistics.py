@@ -1,0 +1,95 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from deapcta.reports import statistics
+from deapcta.reports.curves import gather
+from deapcta.studies.checkpoints import history_dtype
+from deapcta.studies.results import RunResult
+from deapcta.studies.settings import Settings
+
+
+def curves_of(bests, **settings):
+    """Curves from {method: [each run's best by generation]}."""
+    longest = max(len(run) for runs in bests.values() for run in runs) - 1
+    settings = Settings(
+        name="t", task={}, is_robot_task=False, methods=tuple(bests), **{"generations": longest} | settings
+    )
+    results = []
+    for method, runs in bests.items():
+        for number, best in enumerate(runs):
+            history = np.zeros(len(best), history_dtype([]))
+            history["best"] = best
+            length = settings.generations + 1 if settings.stops_at(best[-1]) else len(best)
+            results.append(RunResult(method, number, SimpleNamespace(best=best[-1]), history, length))
+    return gather(results, settings), settings
+
+
+@pytest.mark.parametrize("runs", [9, 50])
+def test_the_interval_of_ranks_is_scipys_interval_of_values(runs):
+    values = np.random.default_rng(runs).normal(size=(runs, 4))
+    direct = stats.bootstrap((np.sort(values, axis=0),), np.median, n_resamples=5000, method="percentile", rng=0)
+    assert statistics.median_interval(values) == pytest.approx(np.array(direct.confidence_interval), abs=0.06)
+
+
+def test_smoothing_removes_a_spike_and_keeps_a_step():
+    generations = np.arange(400)
+    step = (generations > 200).astype(float)
+    assert np.array_equal(statistics.smoothed(np.array([step + (generations == 90)]), generations)[0], step)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_asterisks_show_who_is_ahead(sign):
+    low, high = [[0, 0 + k / 100, 5] for k in range(6)], [[0, 1 + k / 100, 2] for k in range(6)]
+    (a, b), _ = curves_of({"a": low, "b": high})
+    assert statistics.leader(a, b, sign).tolist() == [0, -sign, sign]
+
+
+def test_holm_on_a_worked_example():
+    adjusted = statistics.holm(np.array([0.01, 0.04, np.nan, 0.03, 0.005]))
+    assert adjusted == pytest.approx([0.03, 0.06, np.nan, 0.06, 0.02], nan_ok=True)
+
+
+def solved_at(generation, length=11):
+    return [0.5] * length if generation is None else [0.5] * generation + [1.0]
+
+
+def test_unsolved_runs_are_censored():
+    fast, slow = [solved_at(g) for g in (1, 2, 3, None)], [solved_at(g) for g in (8, None, None, None)]
+    methods, settings = curves_of(
+        {"fast": fast, "slow": slow, "cut": [solved_at(None, 3), solved_at(5), solved_at(None)]}, target=1
+    )
+    table = statistics.summary(methods, settings)
+    assert table["solved"].tolist() == [3, 1, 1]
+    assert table["generation"].tolist() == [10, 10, 2]
+    assert table["median generations to solve"].tolist() == pytest.approx([2, np.nan, 5], nan_ok=True)
+    assert statistics.share_solved(methods[2], np.array([4, 5])).tolist() == [0, 0.5]
+
+    row = statistics.comparisons(methods[:2], settings).iloc[0]
+    assert row["A"] == (12 + 3 * 0.5) / 16
+    expected = stats.logrank(stats.CensoredData([1, 2, 3], right=[10]), stats.CensoredData([8], right=[10] * 3))
+    assert row["p log-rank"] == expected.pvalue
+
+
+def test_the_2009_table():
+    def passing(generation, level):
+        return [-1.0] * (generation - 1) + [-0.8] + [level] * (601 - generation)
+
+    a, b = (
+        [passing(100, -0.3), passing(120, -0.2), passing(170, -0.4)],
+        [passing(200, -0.3), passing(300, -0.5), [-1.0] * 601],
+    )
+    methods, settings = curves_of({"a": a, "b": b}, milestone=-0.8)
+    assert statistics.milestones(methods).iloc[0, 1:].tolist() == pytest.approx(
+        [3, 3, 130, 36.0555, -0.3, 0.1], rel=1e-5
+    )
+    expected = stats.ttest_ind([100, 120, 170], [200, 300], equal_var=False).pvalue
+    assert statistics.comparisons(methods, settings)["p first generation"][0] == pytest.approx(expected)
+
+
+def test_a_long_study_is_sampled_but_its_solving_times_are_exact():
+    (curves,), _ = curves_of({"a": [solved_at(12_345)]}, target=1, generations=60_000)
+    assert len(curves.generations) <= 3002
+    assert (curves.generations[-1], curves.solved_at[0], curves.best[0, -1]) == (60_000, 12_345, 1)

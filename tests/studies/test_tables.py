@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import deapcta
+from deapcta.studies.tables import format_rows, read_rows
+
+ROWS = [[1.5, -2.25, 3.0, 0.001, 5.0], [0.0, 4.0, -1.0, 2.5, 1.0]]
+CLEAN = "1.5,-2.25,3,0.001,5\n0,4,-1,2.5,1\n"
+
+WAYS = {
+    "windows": lambda file: file.write_bytes(CLEAN.replace("\n", "\r\n").encode("utf-8-sig")),
+    "european": lambda file: file.write_text(CLEAN.replace(",", ";").replace(".", ",")),
+    "tabs": lambda file: file.write_text(CLEAN.replace(",", "\t")),
+    "quoted": lambda file: file.write_text('"1,5","-2,25","3","0,001","5"\n"0","4","-1","2,5","1"'),
+    "title": lambda file: file.write_bytes(
+        f"Résumé of run 3,,,,\n,,,,\nw0,w1,w2,w3,w4\n{CLEAN},,,,\n\n".encode("cp1252")
+    ),
+    "padded": lambda file: file.write_text(CLEAN.replace("\n", ",,\n").replace(",", ", ")),
+    "savetxt": lambda file: np.savetxt(file, ROWS, header="1 2 3"),
+    "pandas": lambda file: pd.DataFrame(ROWS).to_csv(file),
+    "pandas without index": lambda file: pd.DataFrame(ROWS).to_csv(file, index=False),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
+    WAYS[way](tmp_path / "table.csv")
+    assert [row.tolist() for row in read_rows(tmp_path / "table.csv")] == ROWS
+
+
+@given(
+    st.lists(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=9), min_size=1, max_size=4)
+)
+def test_exported_rows_come_back_exactly(tmp_path, rows):
+    (tmp_path / "table.csv").write_text("\n".join(format_rows(rows)))
+    assert [row.tolist() for row in read_rows(tmp_path / "table.csv")] == rows
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"1,2,3x,4\n1,2,3,4", "line 1, column 3: '3x'"),
+        (b"1,2,3\nnan,nan,nan", "line 2, column 1: 'nan'"),
+        (b"1,2,3\n1,,3", "line 2, column 2"),
+        (b",,,4\n1,2,3,4", "line 1, column 1"),
+        (b"1,2,3\ntotal", "line 2"),
+        (b"", "no rows"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_no_row_is_dropped_in_silence(tmp_path, data, message):
+    (tmp_path / "table.csv").write_bytes(data)
+    with pytest.raises(deapcta.DeapctaError, match=message):
+        read_rows(tmp_path / "table.csv")

@@ -1,0 +1,115 @@
+import multiprocessing
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from deapcta.studies import coordinator
+from tests.toys import DEAPCTA, fingerprint, study, wait_for
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+LONG = {"runs": 2, "generations": 150}
+LONG_COMMAND = [*DEAPCTA, "run", "tests.toys:slow", "--methods=cta", "--runs=2", "--generations=150", "--population=8"]
+
+
+@pytest.fixture(scope="module")
+def serial(tmp_path_factory):
+    return fingerprint(study(tmp_path_factory.mktemp("serial"), "maze", runs=3).folder.path)
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(tmp_path_factory):
+    return fingerprint(study(tmp_path_factory.mktemp("serial"), **LONG).folder.path)
+
+
+def test_local_processes(tmp_path, serial):
+    study(tmp_path, "maze", runs=3, workers=2)
+    assert fingerprint(tmp_path) == serial
+
+
+def test_a_users_executor_with_split_populations(tmp_path, serial, monkeypatch):
+    monkeypatch.setattr(coordinator.Coordinator, "_should_split", lambda *_: True)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
+        study(tmp_path, "maze", runs=3, workers=None, executor=executor)
+    assert fingerprint(tmp_path) == serial
+
+
+def test_one_slow_run_is_spread_over_all_workers(tmp_path):
+    class Counting(ThreadPoolExecutor):
+        jobs = 0
+
+        def submit(self, *args):
+            self.jobs += 1
+            return super().submit(*args)
+
+    with Counting(4) as executor:
+        study(tmp_path, "tests.toys:slow", runs=1, generations=3, population=32, workers=None, executor=executor)
+    assert executor.jobs >= 4 * 4
+
+
+def test_dask(tmp_path, serial):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        study(tmp_path, "maze", runs=3, workers=None, scheduler=cluster.scheduler_address)
+    assert fingerprint(tmp_path) == serial
+
+
+def started(folder, command=LONG_COMMAND):
+    """A study that has just written a checkpoint, and its descendants."""
+
+    def stamps():
+        return [path.stat().st_mtime_ns for path in folder.glob("runs/*/*.npz")]
+
+    before = stamps()
+    process = subprocess.Popen(
+        [*command, "--workers=2", f"--out={folder}"], stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    wait_for(lambda: stamps() != before or process.poll() is not None)
+    return process, psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+
+
+def all_gone(processes):
+    def is_gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(is_gone, processes))
+
+
+@posix_only
+def test_kills_lose_nothing_and_leave_no_workers(tmp_path, uninterrupted):
+    for seed in range(3):
+        process, children = started(tmp_path)
+        time.sleep(random.Random(seed).random() / 4)
+        process.kill()
+        process.communicate()
+        wait_for(lambda children=children: all_gone(children))
+    study(tmp_path, **LONG)
+    assert fingerprint(tmp_path) == uninterrupted
+
+
+@posix_only
+@pytest.mark.parametrize("victim", ["Ctrl-C", "a worker"])
+def test_an_interruption_says_how_to_resume(tmp_path, uninterrupted, victim):
+    process, children = started(tmp_path)
+    if victim == "Ctrl-C":
+        os.killpg(process.pid, signal.SIGINT)
+    else:
+        next(child for child in children if "spawn_main" in " ".join(child.cmdline())).kill()
+    message = process.communicate(timeout=60)[1]
+    assert process.returncode == (130 if victim == "Ctrl-C" else 1)
+    assert "same command again to resume" in message
+    assert "Traceback" not in message
+    wait_for(lambda: all_gone(children))
+    study(tmp_path, **LONG)
+    assert fingerprint(tmp_path) == uninterrupted
