@@ -56,7 +56,7 @@ def headline():
     run = StudyRun("corner")
     show_rate("generations 1 to 300", run.rate(300))
     show_rate("generations 301 to 400", whole := run.rate(100))
-    trials, _ = run.simulator._prepare(run.run.population, None)
+    trials = run.simulator.trials_for(run.simulator.network.brains(run.progress.checkpoint.genomes)[0], 10, None)
     inside = seconds(lambda: run.simulator.engine.run(trials, range(len(trials.ends))), 15)
     show("time outside the simulation kernel", 100 * (1 - inside * whole / run.steps), "%")
     run.simulator.engine.skip_repeats = False
@@ -97,8 +97,8 @@ def methods():
     for method in [*METHODS, "cta:every=10", "cta:neurons=0+1+13+14", "cta:components=3"]:
         run = StudyRun("balls", method)
         if method == "novelty":
-            run.run.toolbox.diversify.state["archive"] = np.random.default_rng(0).uniform(0, 600, (2000, 24))
-        show(method, float(np.median([cta.rate(4) / run.rate(4) for _ in range(5)])), "x cta's time")
+            run.progress.checkpoint.state["archive"] = np.random.default_rng(0).uniform(0, 600, (2000, 24))
+        show(method, float(np.median([cta.rate(15) / run.rate(15) for _ in range(3)])), "x cta's time")
 
 
 def interfaces():
@@ -139,13 +139,13 @@ def workers():
             )
         show(f"{name}: two workers against one", one / two, "x")
     with scratch() as folder:
-        run = StudyRun("corner").run
-        progress, files = run.advance(0), RunFiles(Folder(folder), run.job.settings, "cta", 0)
+        run = StudyRun("corner")
+        progress, files = run.progress, RunFiles(Folder(folder), run.job.settings, "cta", 0)
         sent = pickle.dumps(progress)
 
         def one_slice():
             files.write(*pickle.loads(sent)[:2], 0)
-            pickle.dumps(replace(run.job, source=run.problem.task, checkpoint=files.read().checkpoint))
+            pickle.dumps(replace(run.job, source=run.simulator.task, checkpoint=files.read().checkpoint))
 
         show("the coordinator's time for a slice", 1e3 * (cost := seconds(one_slice, 50)), "ms")
         show("workers that would saturate it", LONGEST_SLICE / cost)

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,9 @@ import psutil
 
 import deapcta
 from deapcta.problems.finding import find_problem
+from deapcta.studies.jobs import Job
 from deapcta.studies.settings import Settings
-from deapcta.studies.slices import Job, Run
+from deapcta.studies.slices import advance
 
 HERE = Path(__file__).parent
 DEAPCTA = [sys.executable, "-m", "deapcta"]
@@ -75,25 +77,23 @@ def one_core():
 
 
 class StudyRun:
-    """One run, as a study's worker advances it, on one thread."""
+    """One run, advanced a slice at a time as a study's worker does it, on one thread."""
 
     def __init__(self, task, method="cta", population=200, engine="kinematic", start=()):
         problem = find_problem(task, engine)
-        problem.simulator.threads = 1
-        settings = Settings(name="", task={}, is_robot_task=True, population=population, keep_going=True)
-        self.run = Run(Job(problem, settings, method, method, 0, start=start), problem)
+        fields = {"name": "", "task": {}, "is_robot_task": True, "subgoals": problem.subgoals}
+        settings = Settings(**fields, population=population, keep_going=True, generations=0)
+        self.job = Job(problem, settings, method, method, 0, start=start, seconds=1e9)
         self.simulator, self.steps = problem.simulator, population * problem.task.trials * problem.task.steps
-        self.run.advance(0)
+        self.progress = advance(self.job)
+        self.rate(1)
 
     def rate(self, generations):
-        """Robot-steps a second over the next generations, with everything counted."""
-        run = self.run
-        last = run.logbook[-1]["gen"] + generations
-        return (
-            self.steps
-            * generations
-            / seconds(lambda: deapcta.eaDiversity(run.population, run.toolbox, last, logbook=run.logbook))
-        )
+        """Robot-steps a second over the next generations. Restoring the parents counts as one."""
+        checkpoint, began = self.progress.checkpoint, time.perf_counter()
+        settings = self.job.settings.model_copy(update={"generations": checkpoint.generation + generations})
+        self.progress = advance(replace(self.job, settings=settings, checkpoint=checkpoint))
+        return self.steps * (generations + 1) / (time.perf_counter() - began)
 
 
 def crowded_arena(walls, hidden):

@@ -24,6 +24,7 @@ HOW_TO_RESUME = "All work up to the last checkpoint is saved. Run the same comma
 @click.option("--population", type=click.IntRange(2), help="Individuals in a population.")
 @click.option("--seed", type=click.IntRange(0), help="One seed gives one result.")
 @engine_option
+@click.option("--device", type=click.Choice(["cpu", "cuda"], case_sensitive=False), help="[default: cpu]")
 @set_option
 @click.option("--keep-going", is_flag=True, default=None, help="Do not stop a run when it reaches the target.")
 @click.option("--start-from", type=FILE, metavar="CSV", help="Genomes that every run starts from.")

@@ -6,12 +6,14 @@ bit planes, which turns that second sum into a few popcounts a word.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
+from numba import types
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
+from deapcta.core.arrays import are_equal
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import compiled, inlined
 from deapcta.core.traces import STEPS_PER_WORD, Trace, pack
@@ -68,9 +70,16 @@ def differences(traces: Sequence[Trace], every: int = 1, until: int | None = Non
     )
     ends = np.cumsum(np.bincount(channels))
 
-    sums = np.zeros((2, len(traces)), np.int64)
-    _sum_channels(rows.reshape(len(rows), -1), np.argsort(channels, kind="stable"), ends, owners, visible, sums)
-    return Differences(sums[0], sums[1], visible * int(steps.sum()), len(marks) * int(steps.sum()))
+    sums = np.zeros((len(traces), 2, 2), np.int64)
+    sum_channels(rows.reshape(len(rows), -1), np.argsort(channels, kind="stable"), ends, owners, visible, sums)
+    in_visible, in_hidden = summed_distances(sums).T
+    return Differences(in_visible, in_hidden, visible * int(steps.sum()), len(marks) * int(steps.sum()))
+
+
+def summed_distances(sums: Wholes) -> Wholes:
+    """The formula above. `sums[..., trace, kind]` is a trace's set bits, and the sum of the counts at them."""
+    own, shared = sums[..., 0], sums[..., 1]
+    return own.sum(axis=-2, keepdims=True) + own.shape[-2] * own - 2 * shared
 
 
 def _aligned(traces: Sequence[Trace]) -> tuple[Words, Wholes]:
@@ -89,9 +98,12 @@ def _padded(words: Words, trials: int, length: int) -> Words:
     return padded
 
 
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+def popcount(word: np.uint64) -> np.uint64:
+    return np.uint64(np.bitwise_count(word))
+
+
+type_callable(popcount)(lambda context: lambda word: word)
+lower_builtin(popcount, types.uint64)(lambda context, builder, signature, values: builder.ctpop(values[0]))
 
 
 @inlined
@@ -122,23 +134,37 @@ def count_in_planes(rows: Words, members: Wholes, planes: Words, waiting: Words,
             partner[word] = carry[word]
 
 
+@inlined
+def set_bits_and_their_counts(row: Words, planes: Words) -> tuple[int, int]:
+    """How many bits a row has set, and the sum of the group's counts at those bits."""
+    own, shared = common_bits(row, row), np.int64(0)
+    for level in range(len(planes) if own else 0):
+        shared += common_bits(row, planes[level]) << level
+    return own, shared  # type: ignore[return-value]
+
+
 @compiled
-def _sum_channels(rows: Words, order: Wholes, ends: Wholes, owners: Wholes, visible: int, sums: Wholes) -> None:
-    size, words, start = sums.shape[1], rows.shape[1], 0
+def sum_channels(rows: Words, order: Wholes, ends: Wholes, owners: Wholes, visible: int, sums: Wholes) -> None:
+    """Add to `sums`. `order` lists the rows channel by channel, and each channel's rows stop at its `ends`."""
+    start = 0
     for channel in range(len(ends)):
-        members, total = order[start : ends[channel]], sums[0 if channel < visible else 1]
+        members, kind = order[start : ends[channel]], 0 if channel < visible else 1
         start, levels = ends[channel], 1
         while len(members) >> levels:
             levels += 1
-        planes, scratch = np.zeros((levels, words), np.uint64), np.zeros((levels + 2, words), np.uint64)
+        planes = np.zeros((levels, rows.shape[1]), np.uint64)
+        scratch = np.zeros((levels + 2, rows.shape[1]), np.uint64)
         count_in_planes(rows, members, planes, scratch, scratch[-1])
-        all_set = 0
         for member in members:
-            row, shared = rows[member], 0
-            own = common_bits(row, row)
-            for level in range(levels if own else 0):
-                shared += common_bits(row, planes[level]) << level
-            total[owners[member]] += size * own - 2 * shared
-            all_set += own
-        for owner in range(size):
-            total[owner] += all_set
+            own, shared = set_bits_and_their_counts(rows[member], planes)
+            sums[owners[member], kind, 0] += own
+            sums[owners[member], kind, 1] += shared
+
+
+@compiled
+def count_equal_starts(traces: Words, these: Wholes, those: Wholes, words: int) -> int:
+    """How many pairs of traces agree in their first `words` words."""
+    equal = 0
+    for pair in range(len(these)):
+        equal += are_equal(traces[these[pair], :words], traces[those[pair], :words])
+    return equal

@@ -37,6 +37,10 @@ class TraceMethod(Method):
     until: PositiveInt | None = None
     components: PositiveInt | None = None
 
+    @property
+    def compares_everything(self) -> bool:
+        return (self.neurons, self.every, self.until, self.components) == (None, 1, None, None)
+
     def weights(self, found: Differences, generation: int) -> tuple[float, float]:
         """The weights of a visible bit and of a hidden bit."""
         raise NotImplementedError
@@ -49,7 +53,7 @@ class TraceMethod(Method):
         return found.mean(*self.weights(found, group.generation))
 
     def _differences(self, group: Group) -> Differences:
-        if (self.neurons, self.every, self.until, self.components) == (None, 1, None, None):
+        if self.compares_everything:
             return group.differences
         traces = keep_neurons(group.traces, self.neurons) if self.neurons else group.traces
         if self.components:

@@ -27,7 +27,7 @@ ELEMENTS = {REAL: ir.FloatType(), WHOLE: ir.IntType(32), TRUTH: ir.IntType(1)}
 class Vector(types.Type):
     def __init__(self, kind: types.Type, width: int) -> None:
         self.kind, self.width = kind, width
-        self.llvm = ir.VectorType(ELEMENTS[kind], width)
+        self.llvm = ir.VectorType(ELEMENTS[kind], width) if width > 1 else ELEMENTS[kind]  # a GPU has no vectors
         super().__init__(f"Vector({kind}, {width})")
 
     def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
@@ -45,6 +45,8 @@ class VectorModel(models.PrimitiveModel):
 
 
 def broadcast(builder: ir.IRBuilder, value: ir.Value, width: int) -> ir.Value:
+    if width == 1:
+        return value
     empty = ir.VectorType(value.type, width)(ir.Undefined)
     first = builder.insert_element(empty, value, cgutils.int32_t(0))
     return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, width)(None))
@@ -84,6 +86,10 @@ def same_type(vector: Vector, operands: tuple[types.Type, ...]) -> Any:
     return vector(*[vector] * len(operands))
 
 
+def is_for_gpu(builder: ir.IRBuilder) -> bool:
+    return builder.module.triple.startswith("nvptx")
+
+
 def instruction(on_reals: str | None, on_others: str | None, *options: str) -> Emit:
     def emit(builder: ir.IRBuilder, vector: Vector, *operands: ir.Value) -> ir.Value:
         return getattr(builder, (on_reals if vector.kind == REAL else on_others) or "")(*options, *operands)
@@ -91,19 +97,32 @@ def instruction(on_reals: str | None, on_others: str | None, *options: str) -> E
     return emit
 
 
-def intrinsic(name: str, returns: ir.Type | None = None) -> Emit:
+def intrinsic(name: str, reduces: bool = False) -> Emit:
     def emit(builder: ir.IRBuilder, vector: Vector, *operands: ir.Value) -> ir.Value:
-        shape = ir.FunctionType(returns or vector.llvm, [vector.llvm] * len(operands))
-        full_name = f"llvm.{name}.v{vector.width}{vector.llvm.element.intrinsic_name}"
+        if reduces and vector.width == 1:
+            return operands[0]
+        element = ELEMENTS[vector.kind]
+        shape = ir.FunctionType(element if reduces else vector.llvm, [vector.llvm] * len(operands))
+        full_name = f"llvm.{name}.{f'v{vector.width}' if vector.width > 1 else ''}{element.intrinsic_name}"
+        if name == "fabs" and is_for_gpu(builder):
+            full_name = "llvm.nvvm.fabs.f"
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), operands)
 
     return emit
 
 
+def multiply(builder: ir.IRBuilder, vector: Vector, a: ir.Value, b: ir.Value) -> ir.Value:
+    if vector.kind == REAL and is_for_gpu(builder):
+        # NVIDIA's compilers fuse a plain product into a later sum, which would round differently.
+        shape = ir.FunctionType(a.type, [a.type, a.type])
+        return builder.asm(shape, "mul.rn.f32 $0, $1, $2;", "=f,f,f", [a, b], side_effect=False)
+    return instruction("fmul", "mul")(builder, vector, a, b)
+
+
 for name, emit in {
     "add": instruction("fadd", "add"),
     "sub": instruction("fsub", "sub"),
-    "mul": instruction("fmul", "mul"),
+    "mul": multiply,
     "truediv": instruction("fdiv", None),
     "and": instruction(None, "and_"),
     "or": instruction(None, "or_"),
@@ -122,7 +141,7 @@ for name, symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.i
 
 def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     """a·b + c, rounded once."""
-    return np.float32(np.float64(a) * b + c)
+    return np.float32(np.float64(np.float32(a)) * np.float32(b) + np.float32(c))
 
 
 def sqrt(value: Lanes) -> Lanes:
@@ -134,7 +153,8 @@ def to_real(whole: Lanes) -> Lanes:
 
 
 def where(condition: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
-    return chosen if condition else otherwise
+    result = chosen if condition else otherwise
+    return np.int64(result).astype(np.int32) if isinstance(chosen, int) else np.float32(result)
 
 
 def any_lane(condition: Lanes) -> bool:
@@ -153,14 +173,15 @@ def _where_signature(condition: Vector, operands: tuple[types.Type, ...]) -> Any
     return result(condition, result, result)
 
 
-define(operator.neg, 1, same_type, instruction("fneg", "neg"))
+# NVIDIA's compiler predates `fneg`, and −0 − x is the same thing.
+define(operator.neg, 1, same_type, lambda builder, vector, real: builder.fsub(vector.llvm(-0.0), real))
 define(operator.invert, 1, same_type, instruction(None, "not_"))
 define(abs, 1, same_type, intrinsic("fabs"))
 define(fma, 3, same_type, intrinsic("fma"))
 define(sqrt, 1, same_type, intrinsic("sqrt"))
 define(where, 3, _where_signature, instruction(None, "select"))
-define(any_lane, 1, lambda vector, _: TRUTH(vector), intrinsic("vector.reduce.or", ELEMENTS[TRUTH]))
-define(largest, 1, lambda vector, _: WHOLE(vector), intrinsic("vector.reduce.smax", ELEMENTS[WHOLE]))
+define(any_lane, 1, lambda vector, _: TRUTH(vector), intrinsic("vector.reduce.or", reduces=True))
+define(largest, 1, lambda vector, _: WHOLE(vector), intrinsic("vector.reduce.smax", reduces=True))
 define(
     to_real,
     1,

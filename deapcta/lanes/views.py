@@ -13,9 +13,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import RefType, iternext_impl, lower_getattr_generic, lower_setattr_generic
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
-from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, unbox
+from numba.extending import NativeValue, lower_builtin, models, register_model, type_callable, unbox
 
 from deapcta.core.jit import digest
 from deapcta.lanes.values import REAL, WHOLE, Vector
@@ -30,13 +30,18 @@ def offset_of(layout: Any, field: str) -> int:
 class View(types.IterableType):
     """A record or an array inside a block. Its value is the block's address and an offset.
 
-    `wholes` is the memory of a shared block (one with no `width`), with its reals zeroed.
-    The offset is known to be 0 unless the view is an `inner` one.
+    Attributes:
+        width: the lanes that a field is loaded as, or None for a shared block's plain numbers.
+        pitch: how many records are interleaved. On a GPU that is more than a thread's one lane.
+        wholes: a shared block's memory, with its reals zeroed.
+        inner: if not, the offset is known to be 0.
     """
 
-    def __init__(self, layout: np.dtype, width: int | None, wholes: bytes = b"", inner: bool = False) -> None:
-        self.layout, self.width, self.wholes, self.inner = layout, width, wholes, inner
-        super().__init__(f"View_{digest(str(layout), width, wholes, inner)}")
+    def __init__(
+        self, layout: np.dtype, width: int | None, pitch: int = 0, wholes: bytes = b"", inner: bool = False
+    ) -> None:
+        self.layout, self.width, self.pitch, self.wholes, self.inner = layout, width, pitch or width or 1, wholes, inner
+        super().__init__(f"View_{digest(str(layout), width, self.pitch, wholes, inner)}")
 
     @property
     def element(self) -> np.dtype:
@@ -48,7 +53,7 @@ class View(types.IterableType):
 
     def type_of(self, part: np.dtype) -> types.Type:
         if part.names is not None or part.shape:
-            return View(part, self.width, self.wholes, inner=True)
+            return View(part, self.width, self.pitch, self.wholes, inner=True)
         kind = REAL if part.kind == "f" else WHOLE
         return Vector(kind, self.width) if self.width else kind
 
@@ -73,6 +78,10 @@ class WalkModel(models.StructModel):
         super().__init__(manager, walk, [("start", walk.view), ("index", types.EphemeralPointer(types.intp))])
 
 
+def _lane_of(builder: ir.IRBuilder, value: ir.Value, lane: ir.Value) -> ir.Value:
+    return builder.extract_element(value, lane) if isinstance(value.type, ir.VectorType) else value
+
+
 class Place(NamedTuple):
     """A view's value while code is being written for it."""
 
@@ -92,15 +101,15 @@ class Place(NamedTuple):
 
     def field(self, name: str) -> "Place":
         offset = offset_of(self.view.layout, name)
-        return self.plus(offset * (self.view.width or 1), cgutils.intp_t(1))
+        return self.plus(offset * self.view.pitch, cgutils.intp_t(1))
 
     def item(self, index: ir.Value) -> "Place":
-        return self.plus(self.view.element.itemsize * (self.view.width or 1), index)
+        return self.plus(self.view.element.itemsize * self.view.pitch, index)
 
     def each_lane(self, indices: ir.Value) -> Iterator[tuple[ir.Value, "Place"]]:
         """For an index that differs from robot to robot: each lane, and the place of its item."""
-        for lane in range(indices.type.count):
-            index = self.builder.sext(self.builder.extract_element(indices, cgutils.int32_t(lane)), cgutils.intp_t)
+        for lane in range(self.view.width or 1):
+            index = self.builder.sext(_lane_of(self.builder, indices, cgutils.int32_t(lane)), cgutils.intp_t)
             yield cgutils.int32_t(lane), self.item(index).plus(FIELD_BYTES, cgutils.intp_t(lane))
 
     def pointer(self, to: ir.Type) -> ir.Value:
@@ -117,7 +126,7 @@ class Place(NamedTuple):
                 cgutils.make_bytearray(self.view.wholes),
             )
             place = self._replace(block=self.builder.bitcast(data, cgutils.voidptr_t))
-        value = self.builder.load(place.pointer(context.get_value_type(part)), align=1)
+        value = self.builder.load(place.pointer(context.get_value_type(part)), align=FIELD_BYTES)
         if self.view.width is None:
             value.set_metadata("invariant.load", self.builder.module.add_metadata([]))
         return value
@@ -131,20 +140,31 @@ def _unbox(view: View, block: ir.Value, c: Any) -> NativeValue:
     address = c.pyapi.object_getattr_string(block, "address")
     pointer = c.pyapi.long_as_voidptr(address)
     c.pyapi.decref(address)
-    return NativeValue(cgutils.make_anonymous_struct(c.builder, [pointer, cgutils.intp_t(0)]))
+    return NativeValue(view_at(c.builder, pointer))
 
 
-@intrinsic
-def scratch_like(typing_context: Any, view: View) -> Any:
-    """An uninitialised array like `view`, local to the caller. Small ones live in registers."""
+def view_at(builder: ir.IRBuilder, memory: ir.Value) -> ir.Value:
+    return cgutils.make_anonymous_struct(builder, [builder.bitcast(memory, cgutils.voidptr_t), cgutils.intp_t(0)])
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        row = Vector(REAL, view.width or 1).llvm
-        memory = cgutils.alloca_once(builder, ir.ArrayType(row, view.layout.itemsize // FIELD_BYTES))
-        start = builder.bitcast(memory, cgutils.voidptr_t)
-        return cgutils.make_anonymous_struct(builder, [start, cgutils.intp_t(0)])
 
-    return view(view), emit
+def local_memory(builder: ir.IRBuilder, view: View) -> ir.Value:
+    row = Vector(REAL, view.width or 1).llvm
+    return view_at(builder, cgutils.alloca_once(builder, ir.ArrayType(row, view.layout.itemsize // FIELD_BYTES)))
+
+
+def scratch_like(array: Any) -> Any:
+    """An uninitialised array like `array`, local to the caller. Small ones live in registers."""
+    return np.empty_like(array)
+
+
+@type_callable(scratch_like)
+def _scratch_type(context: Any) -> Any:
+    return lambda array: View(array.layout, array.width)
+
+
+@lower_builtin(scratch_like, View)
+def _scratch(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+    return local_memory(builder, signature.return_type)
 
 
 @infer_getattr
@@ -204,14 +224,15 @@ def _gather(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) ->
     vector = signature.return_type
     result = vector.llvm(ir.Undefined)
     for lane, place in Place.of(builder, signature.args[0], values[0]).each_lane(values[1]):
-        result = builder.insert_element(result, place.read(context, vector.kind), lane)
+        item = place.read(context, vector.kind)
+        result = builder.insert_element(result, item, lane) if vector.width > 1 else item
     return result
 
 
 @lower_builtin(operator.setitem, View, Vector, Vector)
 def _scatter(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
     for lane, place in Place.of(builder, signature.args[0], values[0]).each_lane(values[1]):
-        place.write(builder.extract_element(values[2], lane))
+        place.write(_lane_of(builder, values[2], lane))
 
 
 @lower_builtin("getiter", View)
@@ -222,12 +243,11 @@ def _start_walk(context: Any, builder: ir.IRBuilder, signature: Any, values: Any
 
 
 @lower_builtin("iternext", Walk)
-@iternext_impl(RefType.UNTRACKED)
-def _walk_on(context: Any, builder: ir.IRBuilder, signature: Any, values: Any, result: Any) -> None:
+def _walk_on(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
     view, walk = signature.args[0].view, context.make_helper(builder, signature.args[0], values[0])
-    index = builder.load(walk.index)
-    more = builder.icmp_signed("<", index, index.type(view.layout.shape[0]))
-    result.set_valid(more)
-    with builder.if_then(more):
-        result.yield_(Place.of(builder, view, walk.start).item(index).read(context, signature.args[0].yield_type))
+    index, result = builder.load(walk.index), context.make_helper(builder, signature.return_type)
+    result.second = builder.icmp_signed("<", index, index.type(view.layout.shape[0]))
+    with builder.if_then(result.second):
+        result.first = Place.of(builder, view, walk.start).item(index).read(context, signature.args[0].yield_type)
         builder.store(cgutils.increment_index(builder, index), walk.index)
+    return result._getvalue()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deapcta.core.arrays import copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
 from deapcta.lanes import Record, fma, scratch_like
@@ -63,12 +64,6 @@ class Elman:
         for row, gene in np.argwhere(~(abs(weights) <= MAX_WEIGHT)):
             raise DeapctaError(f"gene {gene + 1} of genome {row + 1} is {weights[row, gene]}, not a usable weight")
         return weights.astype(np.float32).view(self.brain_dtype)[:, 0], [np.arange(self.hidden)] * len(weights)
-
-
-@inlined
-def copy(source: Record, target: Record) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
 
 
 @inlined

@@ -81,9 +81,11 @@ class Problem:
 
     def individual_from(self, genome: ArrayLike) -> Individual:
         """The individual that was stored as this vector."""
-        kind = type(self._example)
+        kind: Any = type(self._example)
         individual = kind.from_vector(genome) if issubclass(kind, Graph) else kind(np.asarray(genome).tolist())
-        individual.fitness = deepcopy(self._example.fitness)  # type: ignore[attr-defined]
+            kind.from_vector(genome) if issubclass(kind, Graph) else kind(np.asarray(genome).tolist())
+        )
+        individual.fitness = deepcopy(self._example.fitness)
         return individual
 
     def check(self, genomes: Sequence[ArrayLike]) -> None:

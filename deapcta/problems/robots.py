@@ -13,7 +13,7 @@ from deapcta.evolution.mutation import mutPolynomial
 from deapcta.evolution.topology import initGraph, mutGraph
 from deapcta.networks.elman import Elman
 from deapcta.problems.problem import Problem
-from deapcta.simulation.rules import subgoal_names
+from deapcta.simulation.scoring import subgoal_names
 from deapcta.simulation.simulator import EngineName, Simulator
 from deapcta.tasks.loading import TaskLike
 

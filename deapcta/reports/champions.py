@@ -12,7 +12,7 @@ from deapcta.reports.arena import path_of, paths_figure
 from deapcta.reports.replay import write_animation
 from deapcta.reports.style import theme, wrapped
 from deapcta.reports.wiring import networks_figure
-from deapcta.simulation.rules import score
+from deapcta.simulation.scoring import score
 from deapcta.studies.results import RunResult, Study
 
 
@@ -37,7 +37,7 @@ def write_replay(study: Study, result: RunResult, path: Path, engine: str | None
     """Animate a run's champion to the GIF `path`, and draw its paths in a PNG beside it. Returns its score."""
     simulator, best = study.simulator(engine), result.checkpoint
     task, trials = simulator.task, simulator.watch(best.champion, best.champion_seed)
-    performance = float(score(task, np.array([[states[-1] for states in trials]])).performance[0])
+    performance = float(score(task, np.array([[states[-1] for states in trials]]))[0][0])
     title, hidden = (
         f"{task.name}: {_title(result, performance)}",
         len(simulator.controller(best.champion).marks),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deapcta.core.arrays import are_equal, copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
 from deapcta.lanes import Block, Record, as_rows, kernel, native_width
@@ -86,8 +87,8 @@ def run_trials(
     while True:
         for lane in range(lanes):
             if trial_in[lane] == IDLE and waiting < stop:
-                copy_rows(brains[waiting // len(starts)], brain_rows[:, lane])
-                copy_rows(starts[waiting % len(starts)], robot_rows[:, lane])
+                copy(brains[waiting // len(starts)], brain_rows[:, lane])
+                copy(starts[waiting % len(starts)], robot_rows[:, lane])
                 robot_rows[noise_row, lane] = noise[waiting]
                 trial_in[lane], snapshot_burst[lane] = waiting, 0
                 waiting += 1
@@ -107,30 +108,16 @@ def run_trials(
                 bits[trial // len(starts), :, trial % len(starts)],
                 state[clock_row] // STEPS_PER_BURST,
             )
-            copy_rows(state[bits_row : bits_row + len(trace)], trace[:, bursts - 1])
+            copy(state[bits_row : bits_row + len(trace)], trace[:, bursts - 1])
             if state[clock_row] >= world.steps or state[finished_row]:
-                copy_rows(state, ends[trial])
+                copy(state, ends[trial])
                 trial_in[lane] = IDLE
-            elif skip_repeats and snapshot_burst[lane] and begins_with(state, snapshots[lane]):
+            elif skip_repeats and snapshot_burst[lane] and are_equal(snapshots[lane], state[:clock_row]):
                 period = bursts - snapshot_burst[lane]
                 state[clock_row] = repeat_trace(trace, bursts, period, int(world.steps)) * STEPS_PER_BURST
             elif bursts > snapshot_burst[lane] + snapshot_burst[lane] // 4:
-                copy_rows(state[:clock_row], snapshots[lane])
+                copy(state[:clock_row], snapshots[lane])
                 snapshot_burst[lane] = bursts
-
-
-@inlined
-def copy_rows(source: Rows, target: Rows) -> None:
-    for row in range(len(source)):
-        target[row] = source[row]
-
-
-@inlined
-def begins_with(state: Rows, snapshot: Rows) -> bool:
-    for row in range(len(snapshot)):  # noqa: SIM110 (Numba compiles no generators)
-        if state[row] != snapshot[row]:
-            return False
-    return True
 
 
 @inlined

@@ -1,10 +1,12 @@
 """A task as the two records that kernels read: the fixed `world`, and a `robot` at each start."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deapcta.core.randomness import derive_key
 from deapcta.networks.controller import network_of
 from deapcta.simulation.shadows import SHADOW_FIELDS, shadow_of
 from deapcta.tasks.geometry import Box, Point, length, unit_vector
@@ -126,9 +128,9 @@ def robot_dtype(task: Task, brain: np.dtype) -> np.dtype:
         [
             *((name, "f4") for name in ("x", "y", "cos", "sin", "plus_bumper", "minus_bumper")),
             *((name, "f4") for name in ("held", "picked", "scored", "finished")),
+            ("objects", thing, (len(object_places(task)),)),
             ("noise", "i4"),
             *network,
-            ("objects", thing, (len(object_places(task)),)),
             ("clock", "i4"),
             ("left_wheel", "f4"),
             ("right_wheel", "f4"),
@@ -136,6 +138,13 @@ def robot_dtype(task: Task, brain: np.dtype) -> np.dtype:
             ("bits", "i4", (neurons,)),
         ]
     )
+
+
+def noise_states(task: Task, seeds: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
+    """The first state of the noise generator, for each evaluation and trial."""
+    if not (task.robot.sensor_noise or task.robot.motor_noise):
+        return np.zeros((len(seeds), task.trials), np.int32)
+    return np.array([[derive_key(seed, trial) >> 32 for trial in range(task.trials)] for seed in seeds], np.int32)
 
 
 def start_records(task: Task, dtype: np.dtype) -> NDArray[Any]:

@@ -15,12 +15,11 @@ from deapcta.core.chunks import even_slices
 from deapcta.core.errors import DeapctaError
 from deapcta.core.memory import check_memory
 from deapcta.core.outcomes import Outcome
-from deapcta.core.randomness import derive_key
 from deapcta.core.traces import Trace, words_for
 from deapcta.networks.controller import Controller, network_of
 from deapcta.simulation.kinematic import KinematicEngine
-from deapcta.simulation.records import robot_dtype, start_records
-from deapcta.simulation.rules import score, score_floor
+from deapcta.simulation.records import noise_states, robot_dtype, start_records
+from deapcta.simulation.scoring import descriptors, score, score_floor
 from deapcta.simulation.trials import Engine, Trials
 from deapcta.tasks.loading import TaskLike, load_task
 from deapcta.tasks.schema import Task
@@ -66,27 +65,21 @@ class Simulator:
 
     def __call__(self, genomes: Iterable[ArrayLike], seeds: Sequence[int] | None = None) -> Results:
         """Run every trial of every genome. `seeds`, one a genome, matter only to a task with noise."""
-        trials, marks = self._prepare(list(genomes), seeds)
-        count = len(trials.ends)
-        threads = min(self.threads or numba.config.NUMBA_NUM_THREADS, count // TRIALS_PER_THREAD)
-        if threads > 1 and self.engine.threaded:
-            shares = [range(count)[part] for part in even_slices(count, threads)]
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(self.engine.run, [trials] * threads, shares))
-        else:
-            self.engine.run(trials, range(count))
-
+        brains, marks = self._brains(list(genomes))
+        trials = self.run(self.trials_for(brains, max(map(len, marks)), seeds))
         steps, visible = (self.task.steps,) * self.task.trials, self.task.inputs + self.task.outputs
         # Copies, so that one survivor does not keep its whole batch in memory.
         traces = [
             Trace(words[: visible + len(hidden)].copy(), steps, visible, hidden)
             for words, hidden in zip(trials.bits.view(np.uint64), marks, strict=True)
         ]
-        return Results(*score(self.task, trials.ends.reshape(len(marks), -1)), traces, score_floor(self.task))
+        ends = trials.ends.reshape(len(marks), -1)
+        performance, subgoals = score(self.task, ends)
+        return Results(performance, descriptors(self.task, ends), subgoals, traces, score_floor(self.task))
 
     def watch(self, genome: ArrayLike, seed: int = 0) -> list[NDArray[Any]]:
         """For each trial, a structured array of the robot's state after each step."""
-        trials, _ = self._prepare([genome], [seed])
+        trials = self.trials_for(self._brains([genome])[0], 0, [seed])
         return [np.array(list(self.engine.watch(trials, trial))) for trial in range(self.task.trials)]
 
     def controller(self, genome: ArrayLike) -> Controller:
@@ -102,23 +95,36 @@ class Simulator:
             return Box2DEngine(self.task)
         raise DeapctaError(f"no engine named '{self.engine_name}'. The engines are kinematic and box2d")
 
-    def _prepare(self, genomes: list[ArrayLike], seeds: Sequence[int] | None) -> tuple[Trials, list[Any]]:
+    def _brains(self, genomes: list[ArrayLike]) -> tuple[NDArray[Any], list[Any]]:
         if not genomes:
             raise DeapctaError("there are no genomes to simulate")
+        return self.network.brains(genomes)
+
+    def run(self, trials: Trials) -> Trials:
+        count = len(trials.ends)
+        threads = min(self.threads or numba.config.NUMBA_NUM_THREADS, count // TRIALS_PER_THREAD)
+        if threads > 1 and self.engine.threaded:
+            shares = [range(count)[part] for part in even_slices(count, threads)]
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(self.engine.run, [trials] * threads, shares))
+        else:
+            self.engine.run(trials, range(count))
+        return trials
+
+    def trials_for(self, brains: NDArray[Any], hidden: int, seeds: Sequence[int] | NDArray[Any] | None) -> Trials:
+        """Every trial of these network records, with room for traces of `hidden` hidden neurons."""
         task = self.task
-        brains, marks = self.network.brains(genomes)
         if brains.dtype not in self._starts:
             self._starts[brains.dtype] = start_records(task, robot_dtype(task, brains.dtype))
         starts = self._starts[brains.dtype]
-        noise = np.zeros((len(genomes), task.trials), np.int32)
-        if task.robot.sensor_noise or task.robot.motor_noise:
-            seeds = [0] * len(genomes) if seeds is None else seeds
-            noise[:] = [[derive_key(seed, trial) >> 32 for trial in range(task.trials)] for seed in seeds]
-        neurons = task.inputs + task.outputs + max(map(len, marks))
-        shape = len(genomes), neurons, task.trials, words_for(task.steps)
-        check_memory(2 * 8 * math.prod(shape), f"the traces of {len(genomes)} genomes")
+        if seeds is not None and len(seeds) != len(brains):
+            raise DeapctaError(f"there are {len(seeds)} seeds for {len(brains)} genomes")
+        noise = noise_states(task, [0] * len(brains) if seeds is None else seeds)
+        neurons = task.inputs + task.outputs + hidden
+        shape = len(brains), neurons, task.trials, words_for(task.steps)
+        check_memory(2 * 8 * math.prod(shape), f"the traces of {len(brains)} genomes")
         bits = np.zeros(shape, np.uint64)
-        return Trials(brains, starts, noise.ravel(), np.zeros(noise.size, starts.dtype), bits.view(np.int32)), marks
+        return Trials(brains, starts, noise.ravel(), np.zeros(noise.size, starts.dtype), bits.view(np.int32))
 
 
 @lru_cache(maxsize=4)

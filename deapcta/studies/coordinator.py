@@ -2,22 +2,32 @@
 
 import heapq
 import logging
+import os
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tqdm import tqdm
 
 from deapcta.core.chunks import CHUNKS_PER_WORKER
 from deapcta.problems.problem import Problem
 from deapcta.studies.folder import DamagedError, RunFiles
-from deapcta.studies.slices import Job, Progress, Run, advance
+from deapcta.studies.jobs import Job, Progress
+from deapcta.studies.run import Run
+from deapcta.studies.slices import advance, evaluate_chunk
+from deapcta.studies.together import Together
 from deapcta.studies.workers import Workers
 
 SHORTEST_SLICE, LONGEST_SLICE = 1.0, 30.0  # seconds
 GENERATIONS_PER_SLICE = 12  # at least, since a slice begins by evaluating its parents again
 SPLITTING_SECONDS = 2e-4  # for each individual: what the coordinator spends when a population is split
+
+DRIFT_WARNING = (
+    "Warning: stored genomes no longer get their stored scores. The evaluator has changed, or it draws "
+    "random numbers without its seed. The stored scores are kept, but this study cannot be reproduced."
+)
 
 log = logging.getLogger("deapcta")
 
@@ -66,7 +76,7 @@ class Coordinator:
         self.waiting = sorted(run for run in runs if run.remaining)
         self.running: dict[Future, RunState] = {}
         self.unfinished, self.population = len(self.waiting), runs[0].job.settings.population
-        self.began, self.bests = time.monotonic(), dict[str, float]()
+        self.began, self.bests, self.has_warned = time.monotonic(), dict[str, float](), False
         total = sum(run.job.settings.generations + 1 for run in runs)
         done = total - sum(run.remaining for run in runs)
         layout = "{percentage:3.0f}%|{bar:20}| {elapsed}, {remaining} left, {rate_noinv_fmt}{postfix}"
@@ -91,6 +101,24 @@ class Coordinator:
                     self.save(run, workers.result(job))
                     self.queue(run)
 
+    def finish_together(self, together: Together) -> None:
+        """Advance as many runs at once as a GPU holds. Generation 0, with its extra genomes, is the CPU's."""
+        threads = os.cpu_count() or 1
+        with self.bar:
+            while self.waiting:
+                if self.waiting[0].generation < 0:
+                    runs = [heapq.heappop(self.waiting)]
+                    progress = [advance(runs[0].next_job(0, threads))]
+                else:
+                    runs = [
+                        heapq.heappop(self.waiting) for _ in range(min(len(self.waiting), together.device.capacity))
+                    ]
+                    seconds = max(self.slice_seconds(), LONGEST_SLICE / 6)
+                    progress = together.advance([run.next_job(seconds, threads) for run in runs])
+                for run, made in zip(runs, progress, strict=True):
+                    self.save(run, made)
+                    self.queue(run)
+
     def slice_seconds(self) -> float:
         """Short at first, to show progress soon; then longer, to waste less."""
         wanted = max((time.monotonic() - self.began) / 4, GENERATIONS_PER_SLICE * self.evaluation_seconds)
@@ -101,6 +129,9 @@ class Coordinator:
         run.history_crc = run.files.write(checkpoint, progress.rows, run.history_crc)
         run.generation, run.best = checkpoint.generation, checkpoint.best
         self.evaluation_seconds = progress.evaluation_seconds
+        if progress.has_drifted and not self.has_warned:
+            self.has_warned = True
+            log.warning(DRIFT_WARNING)
         self._show_best(run)
         self.bar.total -= before - run.remaining - len(progress.rows)  # what a solved run no longer needs
         self.bar.update(len(progress.rows))
@@ -122,7 +153,8 @@ class Coordinator:
 
     def _advance_split(self, state: RunState, workers: Workers, count: int) -> None:
         """Keep the run in memory here, for long enough to repay restoring it, with checkpoints on the way."""
-        run = Run(state.next_job(0), self.problem, workers.map, CHUNKS_PER_WORKER * count)
+        spread = partial(workers.map, partial(evaluate_chunk, state.job.source, state.job.settings))
+        run = Run(state.next_job(0), self.problem, spread, CHUNKS_PER_WORKER * count)
         pause_at = state.generation + 4 * GENERATIONS_PER_SLICE
         while state.remaining and self._should_split(workers, count):
             self.save(state, run.advance(min(self.slice_seconds(), LONGEST_SLICE / 3)))

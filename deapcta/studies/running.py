@@ -25,9 +25,11 @@ from deapcta.simulation.simulator import EngineName
 from deapcta.studies.checkpoints import parted
 from deapcta.studies.coordinator import Coordinator, RunState
 from deapcta.studies.folder import Folder, RunFiles, checksum, start_arrays
+from deapcta.studies.jobs import Job, Source
 from deapcta.studies.results import Study
+from deapcta.studies.run import Run
 from deapcta.studies.settings import Settings
-from deapcta.studies.slices import Job, Run, Source
+from deapcta.studies.together import Together
 from deapcta.studies.workers import open_workers
 
 INHERITED = {"population", "seed", "start", "methods", "runs", "generations", "keep_going"}
@@ -48,6 +50,7 @@ def run_study(
     changes: dict[str, Any] | None = None,
     keep_going: bool | None = None,
     start_from: Sequence[ArrayLike] | None = None,
+    device: Literal["cpu", "cuda"] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     scheduler: str | None = None,
@@ -89,7 +92,12 @@ def run_study(
 
     source: Source = problem.task if isinstance(problem, RobotProblem) else str(task) if is_reference(task) else problem
     jobs = [Job(source, asked, label, chosen[label], run, start=start) for label, run in asked.all_runs()]
-    with open_workers(workers, executor, scheduler) as pool:
+    if device not in (None, "cpu", "cuda"):
+        raise DeapctaError(f"no device named '{device}'. The devices are cpu and cuda")
+    if device == "cuda" and (workers or executor or scheduler):
+        raise DeapctaError("device cuda uses this machine's GPU, and takes no workers or scheduler")
+    together = Together(problem, asked.population, chosen) if device == "cuda" else None
+    with open_workers(1 if together else workers, executor, scheduler) as pool:
         pair, evaluation_seconds = Run(jobs[0], problem).try_out()
         _check_fit(pair, chosen, asked.population)
         with folder.locked():
@@ -99,7 +107,8 @@ def run_study(
             if start_from is not None:
                 folder.write_start(start)
             states = [RunState.read(job, RunFiles(folder, asked, job.label, job.run)) for job in jobs]
-            Coordinator(states, problem, evaluation_seconds, quiet).finish(pool)
+            coordinator = Coordinator(states, problem, evaluation_seconds, quiet)
+            coordinator.finish_together(together) if together else coordinator.finish(pool)
     return Study(folder.path)
 
 

@@ -48,7 +48,7 @@ class Settings(BaseModel):
         """Whether `best`, a number or an array, is as good as `level`."""
         return self.sign * best >= (float("inf") if level is None else self.sign * level)
 
-    def stops_at(self, best: float) -> bool:
+    def stops_at(self, best: Any) -> Any:
         return not self.keep_going and self.reaches(best, self.target)
 
     @property

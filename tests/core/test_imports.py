@@ -14,8 +14,9 @@ MAY_IMPORT = {
     "evolution": {"core"},
     "networks": {"core", "lanes", "tasks"},
     "simulation": {"core", "lanes", "tasks", "networks"},
+    "gpu": {"core", "lanes", "tasks", "networks", "simulation", "evolution"},
     "problems": {"core", "tasks", "networks", "simulation", "evolution"},
-    "studies": {"core", "tasks", "networks", "simulation", "evolution", "problems", "cluster"},
+    "studies": {"core", "tasks", "networks", "simulation", "evolution", "problems", "cluster", "gpu"},
     "reports": {"core", "tasks", "simulation", "studies"},
 }
 

@@ -6,7 +6,7 @@ import pytest
 
 import deapcta
 from deapcta.core.randomness import seeded
-from deapcta.simulation.rules import score
+from deapcta.simulation.scoring import descriptors
 from deapcta.studies.tables import read_rows
 from tests.simulation import plain
 from tests.toys import ROOT, run
@@ -92,7 +92,7 @@ def test_batches_give_the_traces_and_scores_of_single_steps(name):
             assert np.array_equal(bits[:, trial, : len(states)], activity.T > 0.5)
             assert not bits[:, trial, len(states) :].any()
         ends = np.array([[states[-1] for states in trials]])
-        assert np.array_equal(score(simulator.task, ends).descriptors[0], results.descriptors[row])
+        assert np.array_equal(descriptors(simulator.task, ends)[0], results.descriptors[row])
 
 
 def all_bits(results):

@@ -1,0 +1,120 @@
+"""Without a GPU: the kernels compile to exact PTX, and studies in the CUDA simulator equal the CPU's.
+
+With one, the same studies run on it.
+"""
+
+import re
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import deapcta
+from deapcta.simulation.records import robot_dtype
+from tests.toys import fingerprint, run, study
+
+kernels = pytest.importorskip("deapcta.gpu.kernels", exc_type=deapcta.DeapctaError)
+cuda = kernels.cuda
+
+
+@pytest.fixture
+def ptx(monkeypatch):
+    from numba import types
+
+    # Device functions ask which GPU they are for.
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
+
+    def compile_for(kernel, signature):
+        """A signature is like "int32:2 int64": an array of two dimensions, and a number."""
+        parts = [(getattr(types, name), rank) for name, _, rank in (part.partition(":") for part in signature.split())]
+        return cuda.compile_ptx(
+            kernel, tuple(types.Array(t, int(rank), "C") if rank else t for t, rank in parts), cc=(9, 0)
+        )[0]
+
+    return compile_for
+
+
+@pytest.mark.parametrize(("name", "noise"), [("corner", 0), ("maze", 0.1)])
+def test_the_simulation_compiles_to_exactly_rounded_float32(ptx, name, noise):
+    simulator = deapcta.Simulator(deapcta.load_task(name).changed(robot={"motor_noise": noise}))
+    brain = simulator.network.brain_dtype
+    robot = robot_dtype(simulator.task, brain)
+    kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot)
+    code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4")
+    assert "fma.rn.f32" in code
+    assert re.findall(r"\S*(?:mul\.f32|approx|div\.full|ftz|\.f64)\S*", code) == []
+
+
+def test_the_trace_kernels_compile(ptx):
+    assert "xor.b64" in ptx(kernels.count_bits, "uint64:3 int64:1 uint64:3 uint64:3")
+    assert "popc.b64" in ptx(kernels.sum_differences, "uint64:3 uint64:3 int64 int64:4")
+    assert "st." in ptx(kernels.find_changes, "uint64:3 int64:2 int64:2 int64 int32:2")
+
+
+def on_gpu(folder, options, capacity=99):
+    script = f"""
+import numpy as np
+from deapcta.gpu import device
+from tests.toys import study
+np.seterr(all="ignore")
+device.MOST_ROBOTS = {capacity} * 4
+study({str(folder)!r}, **{options!r}, workers=None, device="cuda")
+"""
+    run(sys.executable, "-c", script)
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    if not cuda.is_available():
+        monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
+
+
+def test_a_study_moves_between_devices_and_keeps_every_bit(tmp_path, gpu):
+    """It starts beside a ball, the basket and a wall, so that a few steps meet every rule."""
+    changes = {"steps": 20, "robot": {"starts": [[150, 555, 60]]}, "balls": {"places": [[152, 560], [120, 540]]}}
+    options = {
+        "task": "balls",
+        "changes": changes,
+        "methods": "cta:weight=0.5,fitness,cta-adaptive",
+        "runs": 1,
+        "population": 4,
+    }
+    study(tmp_path / "cpu", **options, generations=4)
+    on_gpu(tmp_path / "both", options | {"generations": 1})
+    study(tmp_path / "both", **options, generations=2)
+    on_gpu(tmp_path / "both", options | {"generations": 4}, capacity=2)
+    assert fingerprint(tmp_path / "both") == fingerprint(tmp_path / "cpu")
+    assert deapcta.load_study(tmp_path / "cpu").dataframe().reached_picked_up.any()
+
+
+def test_a_noisy_run_stops_at_its_target_as_on_the_cpu(tmp_path, gpu):
+    changes = {
+        "steps": 40,
+        "target": 0.6075,
+        "robot": {"starts": [[60, 450, -90]], "sensor_noise": 0.1},
+        "network": {"hidden": 2},
+    }
+    options = {"task": "maze", "changes": changes, "methods": "bdo", "runs": 2, "population": 3, "generations": 6}
+    stored = study(tmp_path / "cpu", **options)
+    on_gpu(tmp_path / "gpu", options)
+    assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
+    assert any(0 < result.checkpoint.generation < 6 for result in stored.runs())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("lights", "the network graph"),
+        ("maze --methods cta,novelty,cta:every=2", "the method novelty or the method cta:every=2"),
+        ("tests.toys:problem", "own evaluator"),
+        ("maze --workers 2", "takes no workers"),
+    ],
+)
+def test_what_the_gpu_does_not_cover_is_refused_by_name(cli, tmp_path, arguments, message):
+    cli(f"run {arguments} --device cuda", fails_with=message)
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.skipif(cuda.is_available(), reason="there is a GPU")
+def test_no_gpu_is_a_clear_error(cli):
+    cli("run maze --device cuda", fails_with="no usable GPU")
