@@ -126,10 +126,7 @@ class Place(NamedTuple):
                 cgutils.make_bytearray(self.view.wholes),
             )
             place = self._replace(block=self.builder.bitcast(data, cgutils.voidptr_t))
-        value = self.builder.load(place.pointer(context.get_value_type(part)), align=FIELD_BYTES)
-        if self.view.width is None:
-            value.set_metadata("invariant.load", self.builder.module.add_metadata([]))
-        return value
+        return self.builder.load(place.pointer(context.get_value_type(part)), align=FIELD_BYTES)
 
     def write(self, value: ir.Value) -> None:
         self.builder.store(value, self.pointer(value.type), align=FIELD_BYTES)

@@ -80,12 +80,13 @@ def update(brain: Record, state: Record) -> None:
     to_outputs, to_hidden = scratch_like(state.outputs), scratch_like(state.hidden)
     copy(brain.output_bias, to_outputs)
     add_layer(to_outputs, state.hidden, brain.hidden_to_output)
-    for unit in range(len(to_outputs)):
-        state.outputs[unit] = logistic(to_outputs[unit])
-
     copy(brain.hidden_bias, to_hidden)
     add_layer(to_hidden, state.context, brain.context_to_hidden)
     add_layer(to_hidden, state.inputs, brain.input_to_hidden)
+
+    # The logistics come together, so that each one's long chain of operations overlaps the others'.
+    for unit in range(len(to_outputs)):
+        state.outputs[unit] = logistic(to_outputs[unit])
     for unit in range(len(to_hidden)):
         kept = fma(brain.context_to_itself[unit], state.context[unit], brain.context_bias[unit])
         state.context[unit] = logistic(fma(brain.hidden_to_context[unit], state.hidden[unit], kept))

@@ -83,8 +83,6 @@ class Problem:
         """The individual that was stored as this vector."""
         kind: Any = type(self._example)
         individual = kind.from_vector(genome) if issubclass(kind, Graph) else kind(np.asarray(genome).tolist())
-            kind.from_vector(genome) if issubclass(kind, Graph) else kind(np.asarray(genome).tolist())
-        )
         individual.fitness = deepcopy(self._example.fitness)
         return individual
 

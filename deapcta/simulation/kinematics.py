@@ -4,17 +4,17 @@ from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, Record, any_lane, fma, maximum, minimum, where
 from deapcta.simulation.mind import glimpse_objects, think, turned
 from deapcta.simulation.rules import find_touched
-from deapcta.simulation.shadows import depth_in_shade, margin_for, may_have_changed
+from deapcta.simulation.shadows import FAR, depth_in_shade, margin_for, may_have_changed
 
 TINY = 1e-20  # added to a ray's components, so that a ray parallel to a wall divides cleanly
 
 
 @inlined
 def step(world: Record, brain: Record, robot: Record, tick: int) -> None:
-    read_lasers(world, robot)
     glimpse_objects(world, robot)
-    hide_objects(world, robot)
     find_touched(world, robot)
+    hide_objects(world, robot)
+    read_lasers(world, robot)
     move(world, robot, think(world, brain, robot, tick))
 
 
@@ -30,7 +30,7 @@ def nearer_hit(nearest: Lanes, wall: Record, dx: Lanes, dy: Lanes, per_x: Lanes,
     middle_x, middle_y, size_x, size_y = dx * per_x, dy * per_y, abs(per_x), abs(per_y)
     enters = maximum(fma(-wall.half_length, size_x, middle_x), fma(-wall.half_width, size_y, middle_y))
     leaves = minimum(fma(wall.half_length, size_x, middle_x), fma(wall.half_width, size_y, middle_y))
-    return where((enters <= minimum(leaves, nearest)) & (enters > 0), enters, nearest)
+    return minimum(nearest, where((enters <= leaves) & (enters > 0), enters, FAR))
 
 
 @inlined

@@ -110,9 +110,8 @@ class Coordinator:
                     runs = [heapq.heappop(self.waiting)]
                     progress = [advance(runs[0].next_job(0, threads))]
                 else:
-                    runs = [
-                        heapq.heappop(self.waiting) for _ in range(min(len(self.waiting), together.device.capacity))
-                    ]
+                    count = min(len(self.waiting), together.device.capacity)
+                    runs = [heapq.heappop(self.waiting) for _ in range(count)]
                     seconds = max(self.slice_seconds(), LONGEST_SLICE / 6)
                     progress = together.advance([run.next_job(seconds, threads) for run in runs])
                 for run, made in zip(runs, progress, strict=True):
