@@ -34,9 +34,9 @@ HOW_TO_RESUME = "All work up to the last checkpoint is saved. Run the same comma
 def run(task: str, start_from: Path | None, **options: Any) -> None:
     """Run, resume or extend a study, and write its report.
 
-    TASK is a built-in name, a TOML file or a module:object. An option that is left out keeps the
-    study's stored value. A new study has the methods cta,bdo, 10 runs, 1000 generations, a population
-    of 200, the seed 1 and the kinematic engine.
+    TASK is a built-in name, a TOML file or a module:object. To resume, give it, --network and --set
+    as before; other options keep their stored values. A new study has the methods cta,bdo, 10 runs,
+    1000 generations, a population of 200, the seed 1 and the kinematic engine.
     """
     command = shlex.join([click.get_current_context().find_root().info_name or "", *sys.argv[1:]])
     try:

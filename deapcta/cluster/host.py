@@ -30,10 +30,7 @@ def main() -> int:
                     return status
                 if status is not None:
                     cause = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-                    print(
-                        f"scoop: a worker on {socket.gethostname()} {cause}, so the job stops",
-                        file=sys.stderr,
-                    )
+                    print(f"scoop: a worker on {socket.gethostname()} {cause}, so the job stops", file=sys.stderr)
                     return WORKER_DIED
         return INTERRUPTED
     finally:

@@ -67,11 +67,7 @@ def command_for(host: str, options: argparse.Namespace, ports: tuple[int, int]) 
     if is_local(host):
         return ["bash", "-c", " && ".join(steps)]
     tunnels = [f"-R{port}:{LOOPBACK}:{port}" for port in ports if options.tunnel]
-    return [
-        *(["rsh"] if options.rsh else [options.ssh_executable, *SSH_OPTIONS, *tunnels]),
-        host,
-        " && ".join(steps),
-    ]
+    return [*(["rsh"] if options.rsh else [options.ssh_executable, *SSH_OPTIONS, *tunnels]), host, " && ".join(steps)]
 
 
 def main() -> int:
@@ -83,11 +79,7 @@ def main() -> int:
     address = LOOPBACK if loopback_only else (options.external_hostname or [socket.getfqdn()])[0]
     orders = Orders(
         *(secret, loopback_only, address, broker.getPorts(), hosts.total(), options.executable, options.args),
-        *(
-            str(Path(options.path).absolute()),
-            options.nice or 0,
-            0 if options.quiet else min(options.verbose - 1, 2),
-        ),
+        *(str(Path(options.path).absolute()), options.nice or 0, 0 if options.quiet else min(options.verbose - 1, 2)),
     )
     if options.pythonpath[0]:
         os.environ["PYTHONPATH"] = options.pythonpath[0]

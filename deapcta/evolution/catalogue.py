@@ -12,15 +12,7 @@ from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.lookup import find_object
 from deapcta.evolution.group import Group
 from deapcta.evolution.method import Method
-from deapcta.evolution.other_methods import (
-    Descriptor,
-    FitnessOnly,
-    Genotype,
-    Novelty,
-    Random,
-    Sharing,
-    Subgoals,
-)
+from deapcta.evolution.other_methods import Descriptor, FitnessOnly, Genotype, Novelty, Random, Sharing, Subgoals
 from deapcta.evolution.trace_methods import BDO, CTA, AdaptiveCTA, Hidden, ScheduledCTA, split_on_plus
 
 MethodLike = str | Method | type[Method] | Callable[[Group], ArrayLike]
@@ -37,11 +29,7 @@ class Switching(Method):
     """
 
     name = "switching"
-    among: Annotated[tuple[Method, ...], Field(min_length=1), BeforeValidator(_methods)] = (
-        BDO(),
-        CTA(),
-        Descriptor(),
-    )
+    among: Annotated[tuple[Method, ...], Field(min_length=1), BeforeValidator(_methods)] = (BDO(), CTA(), Descriptor())
 
     def diversity(self, group: Group) -> ArrayLike:
         if group.generation == 0:  # so that a method that does not fit says so at once

@@ -1,6 +1,7 @@
 """Parents and offspring together, as a method sees them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -50,9 +51,11 @@ class Group:
 
     @cached_property
     def traces(self) -> list[Trace]:
-        if any(outcome.trace is None for outcome in self.outcomes):
+        """An individual with no trace, such as one that a penalty kept from running, did nothing."""
+        if not (known := next((outcome.trace for outcome in self.outcomes if outcome.trace), None)):
             raise DeapctaError("it needs traces, and evaluate returned none: return (performance, trace)")
-        return [outcome.trace for outcome in self.outcomes if outcome.trace]
+        blank = replace(known, words=np.zeros_like(known.words))
+        return [outcome.trace or blank for outcome in self.outcomes]
 
     @cached_property
     def differences(self) -> Differences:

@@ -64,10 +64,7 @@ def differences(traces: Sequence[Trace], every: int = 1, until: int | None = Non
     is_hidden = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes) >= visible
     marks, mark_numbers = np.unique(np.concatenate([trace.marks for trace in traces]), return_inverse=True)
     channels = np.empty(len(rows), np.int64)
-    channels[~is_hidden], channels[is_hidden] = (
-        np.tile(np.arange(visible), len(traces)),
-        visible + mark_numbers,
-    )
+    channels[~is_hidden], channels[is_hidden] = (np.tile(np.arange(visible), len(traces)), visible + mark_numbers)
     ends = np.cumsum(np.bincount(channels))
 
     sums = np.zeros((len(traces), 2, 2), np.int64)

@@ -36,11 +36,7 @@ def _copy_attributes(original: Any, twin: Any, memo: dict[int, Any], skip: tuple
     for name, value in vars(original).items():
         if name not in skip:
             copier = getattr(value, "__deepcopy__", None)  # saves a third of the time of a clone
-            setattr(
-                twin,
-                name,
-                copier(memo) if name in ("fitness", "outcome") and copier else deepcopy(value, memo),
-            )
+            setattr(twin, name, copier(memo) if name in ("fitness", "outcome") and copier else deepcopy(value, memo))
     return twin
 
 

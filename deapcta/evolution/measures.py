@@ -27,10 +27,11 @@ def measure(
     """
     measures: dict[str, Any] = dict.fromkeys(("behavioural_diversity", "hidden_diversity", "plateau"), np.nan)
     first = group.outcomes[0]
-    if first.trace:
+    if any(outcome.trace for outcome in group.outcomes):
         measures["behavioural_diversity"], measures["hidden_diversity"] = group.differences.overall()
         if families:
-            unchanged = sum(child.outcome.trace.acts_like(parent.trace) for parent, child in families)
+            pairs = [(parent.trace, child.outcome.trace) for parent, child in families]
+            unchanged = sum(one.acts_like(other) if one and other else one is other for one, other in pairs)
             measures["plateau"] = unchanged / len(families)
     if first.floor is not None and first.subgoals is not None and np.size(first.subgoals):
         subgoals = np.array([individual.outcome.subgoals for individual in population])

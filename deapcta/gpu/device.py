@@ -1,5 +1,6 @@
 """The traces of many runs, which never leave the GPU."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ Array = NDArray[Any]
 
 TRIALS_PER_BLOCK = 4  # they share their brains' place in the cache
 WORDS_PER_BLOCK = 128
+MOST_RUNS = 65_535  # a grid's greatest height
 MOST_ROBOTS = 300_000  # more would not be faster, and their genomes would crowd the host
 
 
@@ -41,9 +43,10 @@ class Device:
         self.ending = scored_fields(task, robot)
         self.world = cuda.to_device(np.array(world.rows[:, 0]))
         self.starts = cuda.to_device(as_rows(start_records(task, robot)))
-        self.simulate = cuda.jit(kernels.simulation(world._numba_type_, self.network.brain_dtype, robot, self.ending))
+        jit = partial(cuda.jit, lto=False)  # so that what runs is the PTX that the tests inspect
+        self.simulate = jit(kernels.simulation(world._numba_type_, self.network.brain_dtype, robot, self.ending))
         self.count_bits, self.sum_differences, self.find_changes = map(
-            cuda.jit, (kernels.count_bits, kernels.sum_differences, kernels.find_changes)
+            jit, (kernels.count_bits, kernels.sum_differences, kernels.find_changes)
         )
 
         self.neurons = task.inputs + task.outputs + task.network.hidden
@@ -52,7 +55,7 @@ class Device:
         run_bytes = 8 * self.words * 2 * (population + self.levels + 1)
         run_bytes += population * (4 * self.network.genes + task.trials * (self.ending.itemsize + 4) + 100)
         fitting = 0.8 * cuda.current_context().get_memory_info().free / run_bytes
-        self.capacity = int(min(fitting, blocks(MOST_ROBOTS, population * task.trials)))
+        self.capacity = int(min(fitting, blocks(MOST_ROBOTS, population * task.trials), MOST_RUNS))
         if not self.capacity:
             raise DeapctaError(f"one run needs {run_bytes / 1e9:.1f} GB, more than is free on the GPU")
 

@@ -121,9 +121,7 @@ class Place(NamedTuple):
         place = self
         if part == WHOLE and self.view.wholes:
             data = context.insert_unique_const(
-                self.builder.module,
-                f".wholes.{digest(self.view.wholes)}",
-                cgutils.make_bytearray(self.view.wholes),
+                self.builder.module, f".wholes.{digest(self.view.wholes)}", cgutils.make_bytearray(self.view.wholes)
             )
             place = self._replace(block=self.builder.bitcast(data, cgutils.voidptr_t))
         return self.builder.load(place.pointer(context.get_value_type(part)), align=FIELD_BYTES)

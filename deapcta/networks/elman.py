@@ -43,12 +43,7 @@ class Elman:
         return self.brain_dtype.itemsize // 4
 
     def state_fields(self, brain: np.dtype) -> list[tuple[Any, ...]]:
-        sizes = {
-            "inputs": self.inputs,
-            "outputs": self.outputs,
-            "hidden": self.hidden,
-            "context": self.hidden,
-        }
+        sizes = {"inputs": self.inputs, "outputs": self.outputs, "hidden": self.hidden, "context": self.hidden}
         return [(name, "f4", (size,)) for name, size in sizes.items()]
 
     def brains(self, genomes: list[ArrayLike]) -> tuple[NDArray[Any], list[NDArray[np.int64]]]:

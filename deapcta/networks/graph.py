@@ -51,11 +51,7 @@ class GraphNetwork:
         fields: list[tuple[Any, ...]] = [("rectified", "f4"), ("hidden_count", "i4"), ("link_count", "i4")]
         fields += [("biases", "f4", (self.outputs + neurons,)), ("links", LINK, (links,))]
         brains = np.zeros(len(graphs), fields)
-        brains["rectified"], brains["hidden_count"], brains["link_count"] = (
-            self.rectified,
-            hidden_counts,
-            link_counts,
-        )
+        brains["rectified"], brains["hidden_count"], brains["link_count"] = (self.rectified, hidden_counts, link_counts)
 
         biases: list[float] = []
         wiring: list[tuple[int, int, float]] = []

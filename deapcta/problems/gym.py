@@ -91,11 +91,7 @@ class GymProblem(Problem):
         return (spaces.flatten(self.env.observation_space, observation) - self._middle) / self._half_range
 
     def description(self) -> dict[str, Any]:
-        settings = {
-            "hidden": self.network.hidden,
-            "episodes": self.episodes,
-            "episode_seed": self.episode_seed,
-        }
+        settings = {"hidden": self.network.hidden, "episodes": self.episodes, "episode_seed": self.episode_seed}
         return super().description() | settings | {"options": repr(self.options)}
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Problem:
         bounds: the range of a gene.
         minimise: whether lower performance is better. A toolbox's fitness weights say so themselves.
         target: a run that performs this well is solved, and stops.
+        cxpb: the chance that a pair is crossed, if the toolbox has a `mate`.
         name: names the default folder and the figures.
     """
 
@@ -50,10 +52,13 @@ class Problem:
         toolbox: Toolbox | None = None,
         minimise: bool = False,
         target: float | None = None,
+        cxpb: float = 0.9,
         name: str = "problem",
     ) -> None:
-        self.name, self.target = name, target
+        self.name, self.target, self.cxpb = name, target, cxpb
         self.parts = copy(toolbox) or Toolbox()
+        if getattr(getattr(self.parts, "individual", None), "func", None) is _born:
+            self.parts.individual = self.parts.individual.args[0]  # or every run would have that toolbox's seed
         if evaluate:
             self.parts.evaluate = evaluate
         if genes:
@@ -69,7 +74,9 @@ class Problem:
     def toolbox(self, method: MethodLike = "cta", seed: int | None = None, run: int = 0) -> Toolbox:
         """A toolbox for one run."""
         toolbox = add_diversity(copy(self.parts), method, seed, run)
-        toolbox.register("individual", partial(_born, self.parts.individual, toolbox.key, count()))
+        if hasattr(self.parts, "diversify"):  # it was made ready before, so its selection is deliberate
+            toolbox.select, toolbox.select_parents = self.parts.select, self.parts.select_parents
+        toolbox.register("individual", _born, self.parts.individual, toolbox.key, count())
         toolbox.register("population", tools.initRepeat, list, toolbox.individual)
         toolbox.double_start = True
         return toolbox
@@ -77,12 +84,19 @@ class Problem:
     def evaluate_batch(self, individuals: Sequence[Individual], seeds: Sequence[int]) -> list[Outcome]:
         if not hasattr(self.parts, "evaluate"):
             return self.parts.evaluate_batch(individuals, seeds)
-        return [evaluate_one(self.parts.evaluate, job) for job in zip(individuals, seeds, strict=True)]
+        # Copies, as a worker would get: what an evaluator does to its argument must not depend on where it runs.
+        copies = map(self.individual_from, individuals)
+        return [evaluate_one(self.parts.evaluate, job) for job in zip(copies, seeds, strict=True)]
 
     def individual_from(self, genome: ArrayLike) -> Individual:
         """The individual that was stored as this vector."""
         kind: Any = type(self._example)
-        individual = kind.from_vector(genome) if issubclass(kind, Graph) else kind(np.asarray(genome).tolist())
+        if issubclass(kind, Graph):
+            individual = kind.from_vector(genome)
+        elif issubclass(kind, np.ndarray):
+            individual = np.array(genome, self._example.dtype).view(kind)
+        else:
+            individual = kind(np.asarray(genome).tolist())
         individual.fitness = deepcopy(self._example.fitness)
         return individual
 
@@ -93,6 +107,15 @@ class Problem:
                 if np.size(genome) != len(self._example):
                     raise DeapctaError(f"genome {row} has {np.size(genome)} genes, not {len(self._example)}")
 
+    def check_is_stored_whole(self, individual: Individual) -> None:
+        """Refuse an individual that is more than its vector, since a checkpoint holds only that."""
+        restored = self.individual_from(np.asarray(individual))
+        for name, value in vars(individual).items():
+            if name not in ("fitness", "outcome") and repr(value) != repr(getattr(restored, name, None)):
+                raise DeapctaError(f"a study stores only an individual's genes, so it would lose `{name}`")
+        if not isinstance(individual, Graph) and len({isinstance(gene, Integral) for gene in individual}) > 1:
+            raise DeapctaError("a study stores genes as one type of number: make them all int, or all float")
+
     @property
     def sign(self) -> int:
         """1 if performance is maximised, −1 if it is minimised."""
@@ -100,11 +123,9 @@ class Problem:
 
     def description(self) -> dict[str, Any]:
         """What a study records, and compares on resuming. Code cannot be stored, so this is an outline."""
-        return {
-            "name": self.name,
-            "target": self.target,
-            "first_genome": np.asarray(self._example)[:8].tolist(),
-        }
+        genome = np.asarray(self._example)
+        outline = {"name": self.name, "target": self.target, "minimised": self.sign < 0, "cxpb": self.cxpb}
+        return outline | {"genes": genome.size, "first_genes": genome.ravel()[:8].tolist()}
 
     @cached_property
     def _example(self) -> Individual:

@@ -28,11 +28,7 @@ class RobotProblem(Problem):
             limits = {"low": -variation.weight_limit, "up": variation.weight_limit}
             parts.register("individual", initWeights, network.genes, **limits)
             parts.register(
-                "mutate",
-                mutPolynomial,
-                eta=variation.eta,
-                indpb=variation.genes_mutated / network.genes,
-                **limits,
+                "mutate", mutPolynomial, eta=variation.eta, indpb=variation.genes_mutated / network.genes, **limits
             )
         else:
             sizes = variation.model_dump(include={"neurons", "connections"})

@@ -78,10 +78,7 @@ def paths_figure(task: Task, paths: dict[str, Sequence[Any]]) -> Figure:
         draw_starts(axes, task)
         for index, path in enumerate(trials):
             axes.plot(
-                *np.vstack([task.robot.starts[index][:2], path]).T,
-                color=colour(index),
-                linewidth=0.8,
-                alpha=0.85,
+                *np.vstack([task.robot.starts[index][:2], path]).T, color=colour(index), linewidth=0.8, alpha=0.85
             )
         axes.set_title(title, fontsize="medium")
     return figure

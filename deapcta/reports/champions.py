@@ -38,10 +38,7 @@ def write_replay(study: Study, result: RunResult, path: Path, engine: str | None
     simulator, best = study.simulator(engine), result.checkpoint
     task, trials = simulator.task, simulator.watch(best.champion, best.champion_seed)
     performance = float(score(task, np.array([[states[-1] for states in trials]]))[0][0])
-    title, hidden = (
-        f"{task.name}: {_title(result, performance)}",
-        len(simulator.controller(best.champion).marks),
-    )
+    title, hidden = (f"{task.name}: {_title(result, performance)}", len(simulator.controller(best.champion).marks))
     path.parent.mkdir(parents=True, exist_ok=True)
     with theme():
         with replacing(path) as file:

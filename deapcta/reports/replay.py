@@ -62,11 +62,7 @@ class Stage:
 
     def _draw_raster(self, hidden: int) -> None:
         states, task = self.states, self.task
-        layers = {
-            "inputs": states["inputs"],
-            "hidden": states["hidden"][:, :hidden],
-            "outputs": states["outputs"],
-        }
+        layers = {"inputs": states["inputs"], "hidden": states["hidden"][:, :hidden], "outputs": states["outputs"]}
         row = 0
         for tint, (name, layer) in zip(("Blues", "Purples", "Oranges"), layers.items(), strict=True):
             rows = layer.shape[1]
@@ -146,11 +142,6 @@ class Stage:
         for index, tint in enumerate([BALL, LIGHT, *map(colour, range(min(self.task.trials, 10)))]):
             for row, alpha in enumerate((1, 0.7, 0.3)):
                 patch = Rectangle(
-                    (index / 14, row / 14),
-                    0.07,
-                    0.07,
-                    color=tint,
-                    alpha=alpha,
-                    transform=self.raster.transAxes,
+                    (index / 14, row / 14), 0.07, 0.07, color=tint, alpha=alpha, transform=self.raster.transAxes
                 )
                 yield self.raster.add_patch(patch)

@@ -1,5 +1,6 @@
 """The report's tests and intervals."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,20 +29,33 @@ def allowing_ties() -> Iterator[None]:
         yield
 
 
-def _interval(samples: tuple[Array, ...], statistic: Any) -> tuple[float, float]:
-    found = stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, method="percentile", batch=500, rng=0)
-    return found.confidence_interval
+def _bootstrap(samples: tuple[Array, ...], statistic: Any) -> Any:
+    return stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, method="percentile", batch=500, rng=0)
 
 
 def median_interval(values: Array) -> Array:
     """A 95% bootstrap interval for the median of each column.
 
-    A median depends only on ranks, so one bootstrap of the ranks serves every generation.
+    A resample's median is the mean of the values at two ranks, so one bootstrap of the ranks serves
+    every generation.
     """
     runs = len(values)
     if runs == 1:
         return values[[0, 0]]
-    return np.quantile(values, np.array(_interval((np.arange(runs),), np.median)) / (runs - 1), axis=0)
+
+    def middle_ranks(ranks: Array, axis: int) -> Array:
+        return np.moveaxis(np.sort(ranks, axis)[..., [(runs - 1) // 2, runs // 2]], -1, 0)
+
+    drawn = _bootstrap((np.arange(float(runs)),), middle_ranks).bootstrap_distribution.astype(int)
+    ranks, counts = np.unique(drawn, axis=1, return_counts=True)
+    medians = np.sort(values, axis=0)[ranks].mean(axis=0)
+    return np.quantile(medians, [0.025, 0.975], axis=0, weights=counts, method="inverted_cdf")
+
+
+def mann_whitney(a: Array, b: Array) -> tuple[Array, Array]:
+    """U and the two-sided p of each column. p is approximate, so it is held to the least that is possible."""
+    test = stats.mannwhitneyu(a, b, method="asymptotic")
+    return test.statistic, np.maximum(np.nan_to_num(test.pvalue, nan=1), 2 / math.comb(len(a) + len(b), len(a)))
 
 
 def smoothed(values: Array, generations: Array) -> Array:
@@ -55,8 +69,8 @@ def leader(one: MethodCurves, other: MethodCurves, sign: int) -> Array:
     known = min(one.known, other.known)
     a, b = one.best[:, :known], other.best[:, :known]
     with allowing_ties():
-        test = stats.mannwhitneyu(a, b, method="asymptotic")
-    return np.where(test.pvalue < SIGNIFICANCE, sign * np.sign(test.statistic - len(a) * len(b) / 2), 0)
+        wins, p_values = mann_whitney(a, b)
+    return np.where(p_values < SIGNIFICANCE, sign * np.sign(wins - len(a) * len(b) / 2), 0)
 
 
 def solving_times(curves: MethodCurves) -> stats.CensoredData:
@@ -128,7 +142,8 @@ def comparisons(methods: list[MethodCurves], settings: Settings) -> pd.DataFrame
     with allowing_ties():
         for one, other in combinations(methods, 2):
             ranks, point = _standing(one, other, settings.sign), min(one.known, other.known) - 1
-            low, high = _interval(ranks, superiority) if min(map(len, ranks)) > 1 else (np.nan, np.nan)
+            has_spread = min(map(len, ranks)) > 1
+            low, high = _bootstrap(ranks, superiority).confidence_interval if has_spread else (np.nan, np.nan)
             row = {
                 "method": one.label,
                 "against": other.label,
@@ -136,7 +151,7 @@ def comparisons(methods: list[MethodCurves], settings: Settings) -> pd.DataFrame
                 "95% low": low,
                 "95% high": high,
             }
-            row["p best"] = stats.mannwhitneyu(one.best[:, point], other.best[:, point]).pvalue
+            row["p best"] = mann_whitney(one.best[:, point], other.best[:, point])[1]
             if settings.target is not None or settings.milestone is not None:
                 row["p log-rank"] = stats.logrank(solving_times(one), solving_times(other)).pvalue
             if settings.milestone is not None:

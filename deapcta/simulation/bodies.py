@@ -85,10 +85,7 @@ class Scene:
         """Take a step. Returns the new x, y and heading's cosine and sine, and the plus and minus bumpers."""
         robot = self.robot
         bearing = robot.angle + turn / 2
-        robot.linearVelocity, robot.angularVelocity = (
-            (speed * math.cos(bearing), speed * math.sin(bearing)),
-            turn,
-        )
+        robot.linearVelocity, robot.angularVelocity = ((speed * math.cos(bearing), speed * math.sin(bearing)), turn)
         self.world.Step(1, 6, 3)
         position, heading = robot.position, robot.angle
         cos, sin, plus, minus = math.cos(heading), math.sin(heading), False, False

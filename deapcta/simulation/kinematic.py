@@ -35,13 +35,7 @@ class KinematicEngine:
         rows = tuple(robot.row_of(field) for field in ("noise", "finished", "clock", "bits"))
         kernel(run_trials, self.world, brain, robot)(
             *(self.world, brain, robot, brain.rows, robot.rows, rows),
-            *(
-                as_rows(trials.brains),
-                as_rows(trials.starts),
-                trials.noise,
-                as_rows(trials.ends),
-                trials.bits,
-            ),
+            *(as_rows(trials.brains), as_rows(trials.starts), trials.noise, as_rows(trials.ends), trials.bits),
             *(chosen.start, chosen.stop, self.skip_repeats),
         )
 
@@ -104,10 +98,7 @@ def run_trials(
             trial, state = trial_in[lane], robot_rows[:, lane]
             if trial == IDLE:
                 continue
-            trace, bursts = (
-                bits[trial // len(starts), :, trial % len(starts)],
-                state[clock_row] // STEPS_PER_BURST,
-            )
+            trace, bursts = (bits[trial // len(starts), :, trial % len(starts)], state[clock_row] // STEPS_PER_BURST)
             copy(state[bits_row : bits_row + len(trace)], trace[:, bursts - 1])
             if state[clock_row] >= world.steps or state[finished_row]:
                 copy(state, ends[trial])

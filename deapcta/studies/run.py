@@ -17,6 +17,7 @@ from deapcta.evolution.group import Group
 from deapcta.evolution.individuals import Individual
 from deapcta.evolution.loop import Logbook, eaDiversity
 from deapcta.evolution.nsga2 import selSurvivorsCompiled
+from deapcta.evolution.selection import selSurvivors
 from deapcta.problems.problem import Problem
 from deapcta.studies.checkpoints import Array, Checkpoint, history_rows, joined
 from deapcta.studies.jobs import Job, Progress
@@ -33,7 +34,8 @@ class Run:
         self.toolbox = toolbox = problem.toolbox(job.method, job.settings.seed, job.run)
         vars(toolbox).pop("evaluate", None)
         toolbox.evaluate_batch, toolbox.map, toolbox.chunks = self._evaluate, map, 1
-        toolbox.register("select", selSurvivorsCompiled)
+        if getattr(toolbox.select, "func", None) is selSurvivors and not toolbox.select.keywords:
+            toolbox.register("select", selSurvivorsCompiled)
         self.population: list[Individual] = []
         self.logbook, self.has_drifted = Logbook(), False
 
@@ -46,12 +48,13 @@ class Run:
         with self._naming_failures():
             if not self.population:
                 self._restore(self.job.checkpoint) if self.job.checkpoint else self._begin()
-            del self.logbook[:-1]
+            self.logbook[:] = self.logbook[-1:]  # not `del`, which DEAP's logbook gets wrong
             known = len(self.logbook)
             eaDiversity(
                 self.population,
                 self.toolbox,
                 settings.generations,
+                cxpb=self.problem.cxpb,
                 callback=should_pause,
                 logbook=self.logbook,
             )
@@ -66,6 +69,7 @@ class Run:
         with self._naming_failures(), seeded(derive_key(self.toolbox.key, 0)):
             pair = self.toolbox.population(n=2)
             joined(pair)
+            self.problem.check_is_stored_whole(pair[0])
             seeds = draw_seeds(2)
             for index in range(2):  # only the second is timed, as the first may compile
                 evaluate([pair[index]], self.toolbox, [seeds[index]])
@@ -93,10 +97,7 @@ class Run:
             genomes = [np.asarray(individual) for individual in individuals]
             chunks = [(genomes[part], seeds[part]) for part in even_slices(len(genomes), self._chunks)]
             results = list(self._spread(chunks))
-            outcomes, seconds = (
-                [one for some, _ in results for one in some],
-                sum(taken for _, taken in results),
-            )
+            outcomes, seconds = ([one for some, _ in results for one in some], sum(taken for _, taken in results))
         self._evaluation_seconds = seconds / len(individuals) * self.job.settings.population
         return outcomes
 
@@ -126,7 +127,7 @@ class Run:
             seeds=np.array([individual.outcome.seed for individual in population]),
             scores=_scores(population),
             objectives=np.array([individual.fitness.values for individual in population]),
-            crowding=np.array([individual.fitness.crowding_dist for individual in population]),
+            crowding=np.array([getattr(one.fitness, "crowding_dist", 0.0) for one in population]),
             champion=np.array(champion),
             champion_seed=champion.outcome.seed,
             best=float(champion.outcome.performance),

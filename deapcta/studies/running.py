@@ -100,6 +100,7 @@ def run_study(
     with open_workers(1 if together else workers, executor, scheduler) as pool:
         pair, evaluation_seconds = Run(jobs[0], problem).try_out()
         _check_fit(pair, chosen, asked.population)
+        pool.check_can_send((source, chosen))
         with folder.locked():
             folder.write_settings(
                 folder.read_settings().extended_by(asked, folder.path) if folder.holds_study() else asked
@@ -151,6 +152,5 @@ def _check_fit(pair: list[Individual], methods: dict[str, MethodLike], populatio
             raise DeapctaError(f"method {label}: {describe(error)}") from error
     if trace := pair[0].outcome.trace:
         check_memory(
-            COPIES_OF_A_GENERATION * population * trace.words.nbytes,
-            f"the traces of a population of {population}",
+            COPIES_OF_A_GENERATION * population * trace.words.nbytes, f"the traces of a population of {population}"
         )

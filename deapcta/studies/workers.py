@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -29,6 +30,17 @@ class Workers:
     executor: futures.Executor
     count: Callable[[], int]
     share_cores: bool = False
+
+    def check_can_send(self, value: object) -> None:
+        if not isinstance(self.executor, futures.ProcessPoolExecutor):
+            return
+        advice = "define it at the top level of a module, or use one worker"
+        try:
+            pickled = pickle.dumps(value)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise DeapctaError(f"the problem or a method cannot be sent to workers ({error}): {advice}") from None
+        if b"__main__" in pickled and not hasattr(sys.modules["__main__"], "__file__"):
+            raise DeapctaError(f"workers cannot import what a notebook or a prompt defines: {advice}")
 
     def first_done(self, jobs: Collection[futures.Future]) -> set[futures.Future]:
         last_seen = time.monotonic()

@@ -27,11 +27,16 @@ def curves_of(bests, **settings):
     return gather(results, settings), settings
 
 
-@pytest.mark.parametrize("runs", [9, 50])
-def test_the_interval_of_ranks_is_scipys_interval_of_values(runs):
-    values = np.random.default_rng(runs).normal(size=(runs, 4))
+@pytest.mark.parametrize(("runs", "solved"), [(9, 2), (10, 2), (50, 18)])
+def test_the_interval_from_ranks_is_scipys_interval_from_values(runs, solved):
+    values = np.column_stack([np.random.default_rng(runs).normal(size=(runs, 3)), np.arange(runs) < solved])
     direct = stats.bootstrap((np.sort(values, axis=0),), np.median, n_resamples=5000, method="percentile", rng=0)
-    assert statistics.median_interval(values) == pytest.approx(np.array(direct.confidence_interval), abs=0.06)
+    assert statistics.median_interval(values) == pytest.approx(np.array(direct.confidence_interval), abs=0.01)
+
+
+def test_three_runs_against_three_are_never_significant():
+    (a, b), _ = curves_of({"a": [[0.0]] * 3, "b": [[1.0]] * 3})
+    assert statistics.leader(a, b, 1).tolist() == [0]
 
 
 def test_smoothing_removes_a_spike_and_keeps_a_step():

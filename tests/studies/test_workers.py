@@ -35,6 +35,7 @@ def test_local_processes(tmp_path, serial):
 
 def test_a_users_executor_with_split_populations(tmp_path, serial, monkeypatch):
     monkeypatch.setattr(coordinator.Coordinator, "_should_split", lambda *_: True)
+    monkeypatch.setattr(coordinator.Coordinator, "slice_seconds", lambda _: 0)
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
         study(tmp_path, "maze", runs=3, workers=None, executor=executor)
     assert fingerprint(tmp_path) == serial
