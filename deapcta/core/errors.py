@@ -1,10 +1,13 @@
 """Errors whose message is meant for the user."""
 
+import re
 import traceback
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+PLAIN_WORDS = {"extra_forbidden": "unknown key", "missing": "missing", "tuple_type": "should be a list in [brackets]"}
 
 
 class DeapctaError(ValueError):
@@ -21,8 +24,10 @@ def explain(error: "ValidationError", source: object) -> DeapctaError:
     # A misspelt key is also reported as a missing one, and the misspelling is the better clue.
     for fault in sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")[:3]:
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
-        reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
-        reason = reason.removeprefix("Value error, ")
+        field = re.sub(r"(sensors\[\d+])\.\w+", r"\1", field)  # pydantic adds the sensor's kind
+        reason = PLAIN_WORDS.get(fault["type"], fault["msg"]).removeprefix("Value error, ")
+        if fault["type"] == "missing" and field.endswith("]"):
+            field, reason = field.rpartition("[")[0], "too few numbers. A point is [x, y], a start [x, y, heading]"
         faults.append(f"{field.lstrip('.')}: {reason}" if field else reason)
     return DeapctaError(f"{source}: {'; '.join(faults)}")
 

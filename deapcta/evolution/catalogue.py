@@ -83,6 +83,8 @@ def make_method(method: MethodLike, **settings: Any) -> Method:
             return FunctionMethod(function=source, **settings)
     except ValidationError as error:
         raise explain(error, f"method {method}") from None
+    except (TypeError, ValueError) as error:
+        raise DeapctaError(f"method {method}: {error}. Declare settings as fields, with no __init__") from error
     raise DeapctaError(f"method {method}: expected a deapcta.Method, or a function of the group")
 
 

@@ -64,6 +64,8 @@ def eaDiversity(
         raise DeapctaError("a population needs at least 2 individuals")
     logbook = Logbook() if logbook is None else logbook
     logbook.header = ["gen", "nevals", "best", *(stats.fields if stats else [])]
+    for name, chapter in stats.items() if isinstance(stats, dict) else ():  # MultiStatistics
+        logbook.chapters[name].header = chapter.fields
 
     for generation in range(logbook[-1]["gen"] + 1 if logbook else 0, ngen + 1):
         with seeded(derive_key(toolbox.key, generation)):

@@ -38,6 +38,9 @@ class Method(BaseModel):
         ]
         return ":".join([vars(type(self)).get("name") or type(self).__name__, *changed])
 
+    def spelled_settings(self) -> dict[str, str]:
+        return {name: _spelled(value) for name, value in self}
+
     def diversity(self, group: Group) -> ArrayLike:
         """A number to maximise for each individual."""
         raise NotImplementedError(f"{type(self).__name__} must define diversity(self, group)")
@@ -56,10 +59,13 @@ class Method(BaseModel):
             objectives = np.asarray(self.objectives(group), float).reshape(len(group), -1)
             if not np.isfinite(objectives).all():
                 raise DeapctaError("an objective is NaN or infinite")
+            for name, kept in self.state.items():
+                if not (isinstance(name, str) and isinstance(kept, np.ndarray) and kept.dtype.kind in "biuf"):
+                    raise DeapctaError(f"state[{name!r}] must be a NumPy array of numbers, under a name")
             given = objectives.shape[1]
             slots = max(given, group.scores.shape[1]) if isinstance(fitness, Fitness) else len(fitness.weights)
-            if given > slots:
-                raise DeapctaError(f"it gives {given} objectives, so the fitness class needs {given} weights")
+            if not given <= slots <= max(given, group.scores.shape[1] + 1):
+                raise DeapctaError(f"it gives {given} objectives, so the fitness needs {given} weights, not {slots}")
         except DeapctaError as error:
             raise DeapctaError(f"method {self.label}: {error}") from error
         values = np.zeros((len(group), slots))  # spare objectives stay equal, and so have no effect

@@ -2,6 +2,7 @@
 
 import os
 import re
+from copy import copy
 from typing import Any, Literal, TypeAlias
 
 from deap.base import Toolbox
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.lookup import find_object
 from deapcta.evolution.catalogue import MethodLike
-from deapcta.problems.problem import Problem
+from deapcta.problems.problem import UNNAMED, Problem
 from deapcta.problems.robots import RobotProblem
 from deapcta.simulation.simulator import EngineName
 from deapcta.tasks.loading import TaskLike, load_task
@@ -30,7 +31,10 @@ def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network:
     if isinstance(found, Problem | Toolbox):
         if changes:
             raise DeapctaError(f"{task} has its own evaluator, so it has no network or task fields to set")
-        return found if isinstance(found, Problem) else Problem(toolbox=found, name=_last_name(task))
+        problem = copy(found) if isinstance(found, Problem) else Problem(toolbox=found)
+        if problem.name == UNNAMED and isinstance(task, str):
+            problem.name = task
+        return problem
     if not isinstance(found, Task | str | os.PathLike):
         raise DeapctaError(f"{task} is a {type(found).__name__}, not a deapcta.Task, a deapcta.Problem or a toolbox")
     found = load_task(found)
@@ -38,10 +42,6 @@ def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network:
         return found.changed(**changes) if changes else found
     except ValidationError as error:
         raise explain(error, f"{found.name}, as changed") from None
-
-
-def _last_name(task: object) -> str:
-    return re.split("[./]", task.partition(":")[0].removesuffix(".py"))[-1] if isinstance(task, str) else "problem"
 
 
 def find_problem(task: ProblemLike, engine: EngineName = "kinematic") -> Problem:

@@ -92,7 +92,7 @@ class GymProblem(Problem):
 
     def description(self) -> dict[str, Any]:
         settings = {"hidden": self.network.hidden, "episodes": self.episodes, "episode_seed": self.episode_seed}
-        return super().description() | settings | {"options": repr(self.options)}
+        return super().description() | settings | {"environment": self.environment, "options": repr(self.options)}
 
 
 class Policy:

@@ -22,6 +22,8 @@ from deapcta.evolution.individuals import Individual, Weights, initWeights
 from deapcta.evolution.loop import add_diversity
 from deapcta.evolution.mutation import mutPolynomial
 
+UNNAMED = "problem"
+
 
 class Problem:
     """Your own evaluator, in the form that studies and `make_toolbox` take.
@@ -53,7 +55,7 @@ class Problem:
         minimise: bool = False,
         target: float | None = None,
         cxpb: float = 0.9,
-        name: str = "problem",
+        name: str = UNNAMED,
     ) -> None:
         self.name, self.target, self.cxpb = name, target, cxpb
         self.parts = copy(toolbox) or Toolbox()
@@ -124,7 +126,7 @@ class Problem:
     def description(self) -> dict[str, Any]:
         """What a study records, and compares on resuming. Code cannot be stored, so this is an outline."""
         genome = np.asarray(self._example)
-        outline = {"name": self.name, "target": self.target, "minimised": self.sign < 0, "cxpb": self.cxpb}
+        outline = {"target": self.target, "minimised": self.sign < 0, "cxpb": self.cxpb}
         return outline | {"genes": genome.size, "first_genes": genome.ravel()[:8].tolist()}
 
     @cached_property

@@ -62,10 +62,13 @@ def draw_starts(axes: Axes, task: Task) -> None:
 
 
 def task_figure(task: Task) -> Figure:
-    figure = new_figure(6, 6.4)
+    (left, top), (right, bottom) = task.arena.interior
+    figure = new_figure(6.4, 0.9 + 5.7 * np.clip((bottom - top) / (right - left), 0.3, 1.3))
     axes = figure.subplots()
     draw_arena(axes, task)
     draw_starts(axes, task)
+    axes.set_axis_on()  # for reading off coordinates
+    axes.set(xlabel="x", ylabel="y")
     axes.set_title(f"{task.name}\n{task.description}".strip(), fontsize="medium", wrap=True)
     return figure
 

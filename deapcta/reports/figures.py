@@ -58,7 +58,8 @@ def performance(methods: list[MethodCurves], settings: Settings) -> Figure:
         _line(axes, generations, np.median(curves.best, axis=0), index, f"{index + 1}. " * is_numbered + label)
         band = smoothed(median_interval(curves.best), generations)
         axes.fill_between(generations, *band, color=colour(index), alpha=0.18, linewidth=0)
-    axes.set(title=f"{settings.name}: median and its 95% interval", ylabel="Best performance so far")
+    label = "Best performance so far" + " (lower is better)" * (settings.sign < 0)
+    axes.set(title=f"{settings.name}: median and its 95% interval", ylabel=label)
     _legend(figure, axes)
     for strip in strips:
         names = [str(index + 1) if is_numbered else curves.label for index, curves in enumerate(methods)]

@@ -129,7 +129,7 @@ class Stage:
     def _caption(self, step: int) -> str:
         task, state = self.task, self.states[step]
         if task.balls:
-            score = f"{self.scored_before + state['scored']:.0f} of {len(task.balls.places) * task.trials} balls"
+            score = f"{self.scored_before + state['scored']:.0f} of {len(task.balls.places) * task.trials} balls in all"
         elif task.goal:
             distance = np.hypot(state["x"] - task.goal.place[0], state["y"] - task.goal.place[1])
             score = "at the goal" if state["finished"] else f"{distance:.0f} from the goal"

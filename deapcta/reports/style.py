@@ -1,5 +1,6 @@
 """One look for every picture. Figures are made without pyplot, so no display is needed."""
 
+import re
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -29,7 +30,7 @@ def new_figure(width: float, height: float, dpi: int = DPI) -> Figure:
 
 def wrapped(label: str) -> str:
     """A long method label, with each setting on a line of its own."""
-    return label if len(label) <= LONGEST_LINE else label.replace(":", ":\n")
+    return label if len(label) <= LONGEST_LINE else re.sub(r":(?=[^:]*=)", ":\n", label)
 
 
 def colour(index: int) -> Any:

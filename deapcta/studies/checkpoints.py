@@ -72,11 +72,8 @@ class Checkpoint:
 
     def arrays(self) -> dict[str, Array]:
         own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "state"}
-        named = own | {STATE_PREFIX + name: value for name, value in self.state.items()}
-        arrays = {name: np.asarray(value) for name, value in named.items()}
-        if any(array.dtype.hasobject for array in arrays.values()):
-            raise DeapctaError("a method's state can hold only arrays of numbers")
-        return arrays
+        arrays = {name: np.asarray(value) for name, value in own.items()}
+        return arrays | {STATE_PREFIX + name: value for name, value in self.state.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:

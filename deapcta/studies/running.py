@@ -4,7 +4,6 @@ import os
 import platform
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from copy import deepcopy
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -12,17 +11,15 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from deapcta.core.errors import DeapctaError, describe, explain
+from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.files import safe_name
-from deapcta.core.memory import check_memory
-from deapcta.core.randomness import seeded
 from deapcta.evolution.catalogue import MethodLike, canonical, make_method, split_methods
-from deapcta.evolution.individuals import Individual
 from deapcta.problems.finding import ProblemLike, find_problem, find_task, is_reference
 from deapcta.problems.problem import Problem
 from deapcta.problems.robots import RobotProblem
 from deapcta.simulation.simulator import EngineName
 from deapcta.studies.checkpoints import parted
+from deapcta.studies.checks import check_fit, check_same_evaluator
 from deapcta.studies.coordinator import Coordinator, RunState
 from deapcta.studies.folder import Folder, RunFiles, checksum, start_arrays
 from deapcta.studies.jobs import Job, Source
@@ -33,7 +30,6 @@ from deapcta.studies.together import Together
 from deapcta.studies.workers import open_workers
 
 INHERITED = {"population", "seed", "start", "methods", "runs", "generations", "keep_going"}
-COPIES_OF_A_GENERATION = 5  # at most: parents, offspring, the engine's batch, and the first two side by side
 
 
 def run_study(
@@ -80,6 +76,7 @@ def run_study(
     start = parted(**start_arrays(start_from)) if start_from is not None else []
     given: dict[str, Any] = {"runs": runs, "generations": generations, "population": population, "seed": seed}
     given |= {"keep_going": keep_going, "start": checksum(start_arrays(start)) if start else None}
+    given["method_settings"] = {label: make_method(method).spelled_settings() for label, method in chosen.items()}
     asked = _settings(problem, stored, engine=engine, methods=tuple(chosen), commands=command and (command,), **given)
     if stored:
         stored.extended_by(asked, folder.path)
@@ -99,7 +96,9 @@ def run_study(
     together = Together(problem, asked.population, chosen) if device == "cuda" else None
     with open_workers(1 if together else workers, executor, scheduler) as pool:
         pair, evaluation_seconds = Run(jobs[0], problem).try_out()
-        _check_fit(pair, chosen, asked.population)
+        check_fit(pair, chosen, asked.population)
+        if stored and not stored.is_robot_task:
+            check_same_evaluator(problem, Study(folder.path))
         pool.check_can_send((source, chosen))
         with folder.locked():
             folder.write_settings(
@@ -138,19 +137,3 @@ def _settings(problem: Problem, stored: Settings | None, **given: Any) -> Settin
         )
     except ValidationError as error:
         raise explain(error, "the study's settings") from None
-
-
-def _check_fit(pair: list[Individual], methods: dict[str, MethodLike], population: int) -> None:
-    """Refuse a method that does not fit the problem, or a population that does not fit in memory."""
-    for label, method in methods.items():
-        try:
-            with seeded(0):
-                make_method(method)(deepcopy(pair))
-        except DeapctaError:
-            raise
-        except Exception as error:
-            raise DeapctaError(f"method {label}: {describe(error)}") from error
-    if trace := pair[0].outcome.trace:
-        check_memory(
-            COPIES_OF_A_GENERATION * population * trace.words.nbytes, f"the traces of a population of {population}"
-        )

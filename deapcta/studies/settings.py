@@ -16,7 +16,7 @@ MAX_POPULATION = 100_000
 
 # These decide the results. The other settings only say how many of them to compute.
 FIXED = ("task", "engine", "population", "seed", "start")
-LABELS = ("name", "description")
+LABELS = ("name", "description")  # a task may be renamed or reworded
 
 
 class Settings(BaseModel):
@@ -31,6 +31,7 @@ class Settings(BaseModel):
     seed: Annotated[int, Field(ge=0)] = 1
     start: str | None = None  # the digest of the genomes that runs start from
     methods: Annotated[tuple[str, ...], Field(min_length=1)] = ("cta", "bdo")
+    method_settings: dict[str, dict[str, str]] = {}  # defaults too, in case they change
     runs: Annotated[int, Field(ge=1, le=MAX_RUNS)] = 10
     generations: Annotated[int, Field(ge=0, le=MAX_GENERATIONS)] = 1000
     keep_going: bool = False
@@ -58,13 +59,16 @@ class Settings(BaseModel):
 
     def extended_by(self, asked: Self, folder: object) -> Self:
         """These stored settings, grown to cover `asked` too. Nothing that is stored is ever hidden."""
-        if differences := list(_differences(self._fixed(), asked._fixed())):
+        method_settings = asked.method_settings | self.method_settings
+        changed_methods = _differences(method_settings, self.method_settings | asked.method_settings)
+        if differences := [*_differences(self._fixed(), asked._fixed()), *changed_methods]:
             raise DeapctaError(
-                f"{folder} holds another study: {'; '.join(differences[:3])}. "
+                f"{folder} holds another study, of {self.name}: {'; '.join(differences[:3])}. "
                 "Use the same task and settings to resume it, or choose another folder with --out"
             )
         grown = {
             "methods": tuple(dict.fromkeys(self.methods + asked.methods)),
+            "method_settings": method_settings,
             "runs": max(self.runs, asked.runs),
             "generations": max(self.generations, asked.generations),
             "keep_going": self.keep_going or asked.keep_going,
@@ -74,8 +78,7 @@ class Settings(BaseModel):
 
     def _fixed(self) -> dict[str, Any]:
         fixed = self.model_dump(mode="json", include=set(FIXED))
-        if self.is_robot_task:  # a task file may be renamed or reworded
-            fixed["task"] = {key: value for key, value in fixed["task"].items() if key not in LABELS}
+        fixed["task"] = {key: value for key, value in fixed["task"].items() if key not in LABELS}
         return fixed
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from deapcta.core.errors import DeapctaError
 
 MAX_TABLE_BYTES = 1_000_000_000
+COMMENT = re.compile(r'[\s"]*# ')  # but not a spreadsheet's #DIV/0! or ####
 
 
 def format_rows(rows: Iterable[ArrayLike]) -> Iterable[str]:
@@ -22,7 +23,7 @@ def format_rows(rows: Iterable[ArrayLike]) -> Iterable[str]:
 def read_rows(path: Path) -> list[NDArray[np.float64]]:
     """Read rows separated by commas, semicolons, tabs, bars or spaces.
 
-    Empty rows, `#` comments, and titles or a header above the numbers are skipped.
+    Empty rows, `# ` comments, and titles or a header above the numbers are skipped.
     """
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise DeapctaError(f"{path}: a table has at most {MAX_TABLE_BYTES:,} bytes")
@@ -30,7 +31,7 @@ def read_rows(path: Path) -> list[NDArray[np.float64]]:
     if "\0" in text:
         raise DeapctaError(f"{path}: not UTF-8 text. Save it as CSV, with the encoding UTF-8")
     numbered = enumerate(text.replace("\N{MINUS SIGN}", "-").replace("\x1a", "").splitlines(), 1)
-    lines = {n: line for n, line in numbered if re.search(r"\w", line) and not line.lstrip(' \t"').startswith("#")}
+    lines = {n: line for n, line in numbered if re.search(r"\w", line) and not COMMENT.match(line)}
     separator = _separator(max(lines.values(), key=lambda line: sum(map(str.isdigit, line)), default=""))
 
     rows: list[NDArray[np.float64]] = []

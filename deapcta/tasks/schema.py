@@ -254,8 +254,27 @@ class Task(Section):
         neurons = self.inputs + self.outputs + self.network.hidden
         if (size := self.steps * self.trials * neurons / 8) > MAX_TRACE_BYTES:
             yield f"steps: one robot's trace would take {size / 1e6:.0f} MB, over {MAX_TRACE_BYTES / 1e6:.0f} MB"
-        if self.lights and not any(switch.lit for switch in self.lights.switches):
-            yield "lights.switches: at least one must start with lit = true"
+        yield from self._reasons_it_cannot_be_solved()
+
+    def _reasons_it_cannot_be_solved(self) -> Iterator[str]:
+        best = 0 if self.lights else 1
+        if self.target is not None and self.target > best:
+            yield f"target: performance cannot exceed {best} under these rules"
+        if self.balls:
+            (left, top), (right, bottom) = self.arena.interior
+            reach = [(high - low) / 2 - self.robot.radius for low, high in ((left, right), (top, bottom))]
+            floor = Box((left + right) / 2, (top + bottom) / 2, 1, 0, *reach)
+            if floor.distance_to(self.balls.basket.centre) >= self.balls.basket.radius:
+                yield "balls.basket: the robot's centre cannot get inside it"
+            if self.balls.release_below > self.balls.grip_above:
+                yield "balls.release_below: must not exceed grip_above"
+        if self.lights:
+            switches = self.lights.switches
+            lit = {index for index, switch in enumerate(switches) if switch.lit}
+            while more := {light for index in lit for light in switches[index].turns_on} - lit:
+                lit |= more
+            if len(switches) - 1 not in lit:
+                yield "lights.switches: no chain of turns_on leads from a light with lit = true to the last one"
 
 
 def merged(fields: Any, changes: Any) -> Any:

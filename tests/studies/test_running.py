@@ -117,7 +117,23 @@ def test_a_last_population_starts_a_new_study(tmp_path):
         assert {tuple(g) for g in old.population()} < {tuple(g) for g in result.checkpoint.genomes}
 
 
-def test_an_evaluator_that_changed_is_noticed(tmp_path, caplog):
-    study(tmp_path, deapcta.Problem(lambda genome: (1.0,), genes=3), methods="fitness", generations=1)
-    study(tmp_path, deapcta.Problem(lambda genome: (2.0,), genes=3), methods="fitness", generations=2)
+def test_an_evaluator_that_changed_is_another_study(tmp_path):
+    study(tmp_path, deapcta.Problem(lambda genome: (1.0,), genes=3), methods="fitness")
+    with pytest.raises(deapcta.DeapctaError, match=r"another study.*this one scores"):
+        study(tmp_path, deapcta.Problem(lambda genome: (2.0,), genes=3), methods="fitness")
+
+
+def test_an_evaluator_that_ignores_its_seed_runs_with_a_warning(tmp_path, caplog):
+    problem = deapcta.Problem(lambda genome: np.random.default_rng().random(), genes=3)
+    for generations in (1, 2):
+        study(tmp_path, problem, methods="fitness", generations=generations)
     assert "no longer get their stored scores" in caplog.text
+
+
+def test_a_method_whose_default_changed_is_another_study(tmp_path):
+    class Ageing(toys.Ageing):
+        rate: float = 3.0
+
+    study(tmp_path, methods=[toys.Ageing])
+    with pytest.raises(deapcta.DeapctaError, match=r"Ageing.rate is 1.0, not 3.0"):
+        study(tmp_path, methods=[Ageing])

@@ -47,6 +47,8 @@ def test_exported_rows_come_back_exactly(tmp_path, rows):
         (b"1,2,3\n1,,3", "line 2, column 2"),
         (b",,,4\n1,2,3,4", "line 1, column 1"),
         (b"1,2,3\ntotal", "line 2"),
+        (b"#DIV/0!,2,3\n1,2,3", "line 1, column 1"),
+        (b"1,2,3\n####,2,3", "line 2, column 1"),
         (b"", "no rows"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],

@@ -37,6 +37,9 @@ def test_a_file_saved_on_windows_is_the_same_task(tmp_path):
         ("end = [379.5, 300]", "end = [0, 300]", r"arena.walls\[0\]: start and end"),
         ("walls = [", "walls = [" + "{ start = [1, 1], end = [2, 2] }," * 1024, "arena.walls.*1024"),
         ("[network]", "[goal]\nplace = [60, 60]\nscale = 1\n[network]", "exactly one of"),
+        ("centre = [150, 600]", "centre = [1500, 600]", "balls.basket: the robot's centre cannot"),
+        ("target = 1.0", "target = 12", "target: performance cannot exceed 1"),
+        ("[150, 150, 45]", "[150, 150]", r"robot.starts\[0\]: too few numbers"),
         ("steps = 3000", "steps 3000", "not valid TOML.*line 3"),
     ],
     ids=lambda value: value[:20],
@@ -45,6 +48,11 @@ def test_a_fault_is_reported_with_its_file_and_field(tmp_path, old, new, message
     (tmp_path / "mine.toml").write_text(BALLS.replace(old, new, 1))
     with pytest.raises(deapcta.DeapctaError, match=f"mine.toml: .*{message}"):
         deapcta.load_task(tmp_path / "mine.toml")
+
+
+def test_a_last_light_that_nothing_turns_on_is_refused():
+    with pytest.raises(ValueError, match="no chain"):
+        deapcta.load_task("lights").changed(lights={"switches": [{"place": [9, 9], "lit": True}, {"place": [99, 9]}]})
 
 
 def test_a_change_keeps_the_rest_of_its_section():
