@@ -43,7 +43,8 @@ class Device:
         self.ending = scored_fields(task, robot)
         self.world = cuda.to_device(np.array(world.rows[:, 0]))
         self.starts = cuda.to_device(as_rows(start_records(task, robot)))
-        jit = partial(cuda.jit, lto=False)  # so that what runs is the PTX that the tests inspect
+        # With no link-time optimisation, what runs is the PTX that the tests inspect.
+        jit = cuda.jit if cuda.config.ENABLE_CUDASIM else partial(cuda.jit, lto=False)
         self.simulate = jit(kernels.simulation(world._numba_type_, self.network.brain_dtype, robot, self.ending))
         self.count_bits, self.sum_differences, self.find_changes = map(
             jit, (kernels.count_bits, kernels.sum_differences, kernels.find_changes)

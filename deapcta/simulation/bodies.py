@@ -79,6 +79,7 @@ class Scene:
                 body.CreateCircleFixture(
                     radius=balls.radius * scale, density=1, friction=0, maskBits=0xFFFF if balls.solid else 0
                 )
+                body.bullet = balls.solid  # or a contact is found a step late
                 self.balls[index] = body
 
     def drive(self, speed: float, turn: float) -> tuple[Any, ...]:

@@ -52,7 +52,9 @@ def test_a_fault_is_reported_with_its_file_and_field(tmp_path, old, new, message
 
 def test_a_last_light_that_nothing_turns_on_is_refused():
     with pytest.raises(ValueError, match="no chain"):
-        deapcta.load_task("lights").changed(lights={"switches": [{"place": [9, 9], "lit": True}, {"place": [99, 9]}]})
+        deapcta.load_task("lights").changed(
+            lights={"switches": [{"place": [9, 9], "lit": True}] + [{"place": [99, 9]}] * 6}
+        )
 
 
 def test_a_change_keeps_the_rest_of_its_section():
