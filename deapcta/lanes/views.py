@@ -33,7 +33,7 @@ class View(types.IterableType):
     Attributes:
         width: the lanes that a field is loaded as, or None for a shared block's plain numbers.
         pitch: how many records are interleaved. On a GPU that is more than a thread's one lane.
-        wholes: a shared block's memory, with its reals zeroed.
+        wholes: a shared block's memory up to its last whole number, with its reals zeroed.
         inner: if not, the offset is known to be 0.
     """
 

@@ -6,6 +6,7 @@ from deapcta.simulation.mind import glimpse_objects, think, turned
 from deapcta.simulation.rules import find_touched
 from deapcta.simulation.shadows import FAR, depth_in_shade, margin_for, may_have_changed
 
+MOST_WALLS_TESTED_BLINDLY = 16
 TINY = 1e-20  # added to a ray's components, so that a ray parallel to a wall divides cleanly
 
 
@@ -34,6 +35,24 @@ def nearer_hit(nearest: Lanes, wall: Record, dx: Lanes, dy: Lanes, per_x: Lanes,
 
 
 @inlined
+def is_crowded(world: Record) -> bool:
+    """Whether it pays to rule out walls by their bounding circles first."""
+    return len(world.slanted_walls) > MOST_WALLS_TESTED_BLINDLY
+
+
+@inlined
+def may_hit(laser: Record, wall: Record, dx: Lanes, dy: Lanes, cos: Lanes, sin: Lanes) -> Lanes:
+    beside = abs(fma(dx, sin, -(dy * cos)))
+    past_the_ends = abs(fma(dx, cos, fma(dy, sin, -laser.half_range))) - laser.half_range
+    return maximum(beside, past_the_ends) <= wall.bound
+
+
+@inlined
+def may_touch(world: Record, wall: Record, dx: Lanes, dy: Lanes) -> Lanes:
+    return maximum(abs(dx), abs(dy)) - world.radius <= wall.bound
+
+
+@inlined
 def read_lasers(world: Record, robot: Record) -> None:
     x, y, room = robot.x, robot.y, world.interior
     for laser in world.lasers:
@@ -46,6 +65,8 @@ def read_lasers(world: Record, robot: Record) -> None:
         for wall in world.upright_walls:
             nearest = nearer_hit(nearest, wall, wall.x - x, wall.y - y, per_x, per_y)
         for wall in world.slanted_walls:
+            if is_crowded(world) and not any_lane(may_hit(laser, wall, wall.x - x, wall.y - y, cos, sin)):
+                continue
             dx, dy = in_frame_of(wall, wall.x - x, wall.y - y)
             along, across = in_frame_of(wall, cos, sin)
             nearest = nearer_hit(nearest, wall, dx, dy, 1.0 / (along + TINY), 1.0 / (across + TINY))
@@ -128,6 +149,8 @@ def collide(world: Record, robot: Record, x: Lanes, y: Lanes) -> Lanes:
         if has_bumpers and any_lane(touching):
             press_bumpers(robot, touching, dx, dy)
     for wall in world.slanted_walls:
+        if is_crowded(world) and not any_lane(may_touch(world, wall, wall.x - x, wall.y - y)):
+            continue
         along, across = in_frame_of(wall, wall.x - x, wall.y - y)
         along, across = to_nearest(along, wall.half_length), to_nearest(across, wall.half_width)
         touching = touches(world, along, across)

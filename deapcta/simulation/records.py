@@ -54,27 +54,31 @@ def world_record(task: Task) -> NDArray[Any]:
     def inputs_of(wanted: Any) -> NDArray[np.int32]:
         return np.array([index for index, sensor in sensors if sensor == wanted], np.int32)
 
-    lasers = [(*unit_vector(s.angle), 1 / s.range, index) for index, s in sensors if isinstance(s, Laser)]
+    lasers = [(*unit_vector(s.angle), 1 / s.range, s.range / 2, index) for index, s in sensors if isinstance(s, Laser)]
+    # A distance well above any rounding error, by which shortcuts stay on the safe side.
+    slack = max(max(map(abs, (left, top, right, bottom))) / 5000, robot.radius / 100)
+    slanted = [(*box, 1.001 * length(box.half_length, box.half_width) + slack) for box in boxes if box.sin != 0]
     return record(
         steps=float(task.steps),
         threshold=float(task.network.threshold),
+        radius=float(robot.radius),
         radius_squared=float(robot.radius * robot.radius),
         speed=float(robot.speed),
         half_turn_per_unit=1 / (4 * robot.radius),
         noisy=robot.sensor_noise + robot.motor_noise > 0,
         sensor_noise=float(robot.sensor_noise),
         motor_noise=float(robot.motor_noise),
-        slack=max(length(right - left, bottom - top) / 10_000, robot.radius / 100),
+        slack=slack,
         interior=record(left=left, top=top, right=right, bottom=bottom),
         upright_walls=table([box for box in boxes if box.sin == 0], box_fields),
-        slanted_walls=table([box for box in boxes if box.sin != 0], box_fields),
-        lasers=table(lasers, "cos sin per_range", "input"),
+        slanted_walls=table(slanted, f"{box_fields} bound"),
+        lasers=table(lasers, "cos sin per_range half_range", "input"),
         plus_bumper_inputs=inputs_of(Bumper(side="plus")),
         minus_bumper_inputs=inputs_of(Bumper(side="minus")),
         carrying_inputs=inputs_of(Carrying()),
         reach_squared=[float(reach * reach) for _, reach in touchables(task)],
-        **_sight(task, boxes),
         **_rules(task),
+        **_sight(task, boxes),  # last, as its shadows can be many and hold no whole numbers to compile in
     )
 
 

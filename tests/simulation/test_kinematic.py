@@ -74,6 +74,25 @@ def test_a_champion_scores_what_the_plain_rules_give(name, champions):
         assert results.performance[0] == 1
 
 
+def test_an_arena_at_the_documented_sizes():
+    rng, balls = np.random.default_rng(0), deapcta.load_task("balls")
+    corners = [(x, y) for x in range(60, 2300, 100) for y in range(60, 2300, 100)][:500]
+    walls = [{"start": corner, "end": (corner + rng.uniform(2, 20, 2)).tolist()} for corner in corners]
+    lasers = [{"kind": "laser", "angle": angle, "range": 150} for angle in range(-171, 171, 6)]
+    task = balls.changed(
+        steps=12,
+        arena={"interior": [[0, 0], [2400, 2400]], "walls": walls},
+        robot={"starts": [[128, 131, 45]], "sensors": [*lasers, *balls.robot.sensors[3:]]},
+        balls={"places": [[120 + 5 * k, 110] for k in range(64)]},
+        network={"hidden": 256},
+    )
+    genome = np.array(genomes_for(task, 1)[0]) / 50
+    genome[-3:] = 5
+    assert (len(walls), task.inputs) == (500, 64)
+    robot = follow(task, genome, deapcta.Simulator(task).watch(genome)[0], task.robot.starts[0])
+    assert robot.plus or robot.minus
+
+
 def test_an_unsolved_maze_scores_by_the_final_distance():
     results = deapcta.Simulator("maze")(genomes_for("maze", 10))
     assert results.performance == pytest.approx(1 - np.hypot(*(results.descriptors - 60).T) / 600)
