@@ -130,9 +130,10 @@ def workers():
     for name, options in {
         "corner, 4 runs": {"task": "corner", "runs": 4, "generations": 300},
         "corner, 1 run": {"task": "corner", "runs": 1, "generations": 200},
-        "maze in box2d, 1 run": {"task": "maze", "runs": 1, "generations": 6, "engine": "box2d", "keep_going": True},
+        "maze in box2d, 1 run": {"task": "maze", "runs": 1, "generations": 12, "engine": "box2d", "keep_going": True},
     }.items():
         with scratch() as folder:
+            deapcta.run_study(out=folder / "warm", quiet=True, **options | {"generations": 1, "population": 4})
             one, two = (
                 seconds(lambda: deapcta.run_study(out=folder / str(n), methods="cta", workers=n, quiet=True, **options))  # noqa: B023
                 for n in (1, 2)

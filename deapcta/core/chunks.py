@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-CHUNKS_PER_WORKER = 4  # with one each, all would wait for the slowest
+CHUNKS_PER_WORKER = 2  # with one each, all would wait for the slowest
 
 
 def even_slices(count: int, parts: int) -> list[slice]:

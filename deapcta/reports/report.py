@@ -47,8 +47,9 @@ def write_report(study: Study | str | os.PathLike[str], out: str | os.PathLike[s
         except DeapctaError as error:
             contents.notes.append(f"The champions are not drawn: {error}.")
         for name, figure in drawn.items():
+            figure.draw_without_rendering()
+            figure.set_layout_engine(None)  # or each file would lay it out again
             contents.images[name] = _rendered(figure, "png")
-            figure.set_layout_engine("none")  # laid out once is enough
             _write(folder / f"{name}.png", contents.images[name])
             _write(folder / f"{name}.pdf", _rendered(figure, "pdf"))
     for name, table in contents.tables.items():

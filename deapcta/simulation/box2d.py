@@ -45,8 +45,8 @@ class Box2DEngine:
                 self._store_bits(trials, genomes, starts, robot, step)
             trials.ends[group] = robot.records()[: len(group)]
 
-    def watch(self, trials: Trials, trial: int) -> Iterator[Any]:
-        return (robot.records()[0] for robot in self._steps(trials, range(trial, trial + 1)))
+    def watch(self, trials: Trials, trial: int) -> Iterator[Block]:
+        return self._steps(trials, range(trial, trial + 1))
 
     @staticmethod
     def _store_bits(trials: Trials, genomes: Any, starts: Any, robot: Block, step: int) -> None:

@@ -1,7 +1,6 @@
 """The kinematic engine: keeps every lane busy with a trial, and skips steps that only repeat."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,13 +38,13 @@ class KinematicEngine:
             *(chosen.start, chosen.stop, self.skip_repeats),
         )
 
-    def watch(self, trials: Trials, trial: int) -> Iterator[Any]:
+    def watch(self, trials: Trials, trial: int) -> Iterator[Block]:
         brain = Block.holding(trials.brains[trial // len(trials.starts)])
         robot = Block.holding(trials.first_state(trial))
         advance = kernel(one_step, self.world, brain, robot)
         while robot["clock"] < self.task.steps and not robot["finished"]:
             advance(self.world, brain, robot)
-            yield robot.records()[0]
+            yield robot
 
 
 def one_step(world: Record, brain: Record, robot: Record) -> None:

@@ -80,7 +80,8 @@ class Simulator:
     def watch(self, genome: ArrayLike, seed: int = 0) -> list[NDArray[Any]]:
         """For each trial, a structured array of the robot's state after each step."""
         trials = self.trials_for(self._brains([genome])[0], 0, [seed])
-        return [np.array(list(self.engine.watch(trials, trial))) for trial in range(self.task.trials)]
+        steps = ([robot.rows[:, 0].copy() for robot in self.engine.watch(trials, t)] for t in range(self.task.trials))
+        return [np.array(rows).view(trials.starts.dtype)[:, 0] for rows in steps]
 
     def controller(self, genome: ArrayLike) -> Controller:
         """A genome as a plain function from sensor readings to motor outputs."""

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from deapcta.lanes import Block
+
 
 class Trials(NamedTuple):
     """Trial number `genome * len(starts) + start` is one robot's life.
@@ -38,5 +40,5 @@ class Engine(Protocol):
     def run(self, trials: Trials, chosen: range) -> None:
         """Fill in `ends` and `bits` for the chosen trials."""
 
-    def watch(self, trials: Trials, trial: int) -> Iterator[Any]:
-        """Yield one trial's robot record after each step."""
+    def watch(self, trials: Trials, trial: int) -> Iterator[Block]:
+        """Run one trial in the first lane of a block, and yield that after each step."""
