@@ -103,9 +103,9 @@ def methods():
 
 def interfaces():
     """Two runs of cta on two cores, less the start-up and the report, through each interface."""
-    for task in ("maze", "corner", "lights"):
-        for population, generations in ((20, 600), (200, 120), (2000, 12)):
-            spec = deapcta.load_task(task)
+    for task, length in (("maze", 3), ("corner", 1), ("lights", 1)):
+        for population in (20, 200, 2000):
+            spec, generations = deapcta.load_task(task), length * 30_000 // population
             steps = population * generations * spec.trials * spec.steps
             toolbox = deapcta.make_toolbox(task, seed=1)
             start, logbook = deapcta.eaDiversity(toolbox.population(n=population), toolbox, 1)
@@ -118,9 +118,9 @@ def interfaces():
             }.items():
                 with scratch() as folder:
                     words += ["--methods=cta", "--runs=2", f"--population={population}", "--keep-going"]
-                    short, long = (
+                    _, short, long = (  # the first call compiles
                         seconds(lambda: command(*words, f"--generations={count}", f"--out={folder}/{count}"))  # noqa: B023
-                        for count in (0, generations)
+                        for count in (1, 0, generations)
                     )
                 show_rate(f"{task}, population {population}, {name}", 2 * steps / (long - short))
 

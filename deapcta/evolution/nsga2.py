@@ -14,6 +14,7 @@ Indices = NDArray[np.int64]
 
 
 def selSurvivorsCompiled(individuals: Sequence[Individual], k: int) -> list[Individual]:
+    """What `selSurvivors` returns, many times sooner."""
     objectives = np.array([individual.fitness.wvalues for individual in individuals], float)
     chosen, crowding = survivors(objectives, np.array(individuals[0].fitness.weights, float), k)
     selected = [individuals[index] for index in chosen.tolist()]
