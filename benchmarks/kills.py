@@ -8,9 +8,10 @@ import subprocess
 import sys
 
 import psutil
-from timing import DEAPCTA, command, scratch, seconds
+from timing import DEAPCTA, command, scratch
 
 KILLS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+LATEST_KILL = 5  # seconds after the command starts
 STUDY = [
     "run",
     "maze",
@@ -23,16 +24,16 @@ STUDY = [
 ]
 
 with scratch() as folder:
-    study = [*DEAPCTA, *STUDY, "--generations=1500"]
-    whole = seconds(lambda: command(*study, f"--out={folder}/whole"))
+    study = [*DEAPCTA, *STUDY, "--generations=4000"]
+    command(*study, f"--out={folder}/whole")
     expected, moments, kills, rounds = command(*DEAPCTA, "export", folder / "whole"), random.Random(0), 0, 0
     while kills < KILLS:  # a study may finish between kills, and then another begins
         rounds += 1
         same_command = [*study, f"--out={folder}/{rounds}"]
         while True:
-            process = subprocess.Popen(same_command, stdout=subprocess.DEVNULL)
+            process = subprocess.Popen(same_command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             try:
-                assert process.wait(moments.uniform(0, whole / 2) if kills < KILLS else None) == 0
+                assert process.wait(moments.uniform(0, LATEST_KILL) if kills < KILLS else None) == 0
                 break
             except subprocess.TimeoutExpired:
                 workers = psutil.Process(process.pid).children() if kills % 2 else []  # or they must leave unaided
