@@ -68,7 +68,7 @@ def test_links_lead_somewhere(page):
     ):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not section or f"# {section.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()
+        assert not section or f"#-{section}\n" in linked.read_text("utf-8").lower().replace(" ", "-")
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.*")), ids=lambda path: path.name)
