@@ -5,7 +5,7 @@ Given a `Block`, Numba compiles each operation to one vector instruction, a robo
 exactly rounded operations exist, so the result is the same at every width and on every CPU.
 """
 
-from deapcta.lanes.blocks import Block, Record, as_rows, kernel, native_width
+from deapcta.lanes.blocks import Block, Record, align_stack, as_rows, kernel, native_width
 from deapcta.lanes.values import Lanes, any_lane, fma, largest, maximum, minimum, sqrt, to_real, where
 from deapcta.lanes.views import scratch_like
 
@@ -13,6 +13,7 @@ __all__ = [
     "Block",
     "Lanes",
     "Record",
+    "align_stack",
     "any_lane",
     "as_rows",
     "fma",

@@ -6,6 +6,8 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from deapcta.core.jit import compiled, cpu_features, digest
@@ -73,7 +75,7 @@ def as_rows(records: NDArray[Any]) -> NDArray[np.int32]:
 
 
 def kernel(function: Callable[..., Any], *blocks: Block) -> Callable[..., Any]:
-    """`function`, compiled for blocks of these layouts."""
+    """`function`, which allocates nothing, compiled for blocks of these layouts."""
     return _kernel(function, digest(*(block._numba_type_.name for block in blocks)))
 
 
@@ -92,3 +94,15 @@ def _widened(dtype: np.dtype, lanes: int) -> np.dtype:
 
 
 _view_of = cache(View)
+
+
+@intrinsic
+def align_stack(typing_context: Any) -> Any:
+    """Call this first in a kernel. Or else vectors that spill to the stack straddle cache lines, and even pages."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.function.attributes.add("noinline")  # a caller would not inherit the alignment
+        builder.function.attributes.alignstack = CACHE_LINE
+        return context.get_dummy_value()
+
+    return types.none(), lower

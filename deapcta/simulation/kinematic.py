@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from deapcta.core.arrays import are_equal, copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
-from deapcta.lanes import Block, Record, as_rows, kernel, native_width
+from deapcta.lanes import Block, Record, align_stack, as_rows, kernel, native_width
 from deapcta.simulation.kinematics import step
 from deapcta.simulation.mind import STEPS_PER_BURST
 from deapcta.simulation.records import world_record
@@ -72,6 +72,7 @@ def run_trials(
     A state that comes back bit for bit repeats for ever. Brent's method finds that: compare with
     a snapshot, retaken ever more rarely. Whole periods are then copied into the trace, not run.
     """
+    align_stack()
     noise_row, finished_row, clock_row, bits_row = rows
     lanes = robot_rows.shape[1]
     trial_in = np.full(lanes, IDLE)
