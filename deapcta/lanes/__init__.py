@@ -7,7 +7,7 @@ exactly rounded operations exist, so the result is the same at every width and o
 
 from deapcta.lanes.blocks import Block, Record, align_stack, as_rows, kernel, native_width
 from deapcta.lanes.values import Lanes, any_lane, fma, largest, maximum, minimum, sqrt, to_real, where
-from deapcta.lanes.views import scratch_like
+from deapcta.lanes.views import scratch_for
 
 __all__ = [
     "Block",
@@ -22,7 +22,7 @@ __all__ = [
     "maximum",
     "minimum",
     "native_width",
-    "scratch_like",
+    "scratch_for",
     "sqrt",
     "to_real",
     "where",

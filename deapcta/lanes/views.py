@@ -6,7 +6,7 @@ specialised on a task's sizes and wiring, and reads its lengths and places as it
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,10 +78,6 @@ class WalkModel(models.StructModel):
         super().__init__(manager, walk, [("start", walk.view), ("index", types.EphemeralPointer(types.intp))])
 
 
-def _lane_of(builder: ir.IRBuilder, value: ir.Value, lane: ir.Value) -> ir.Value:
-    return builder.extract_element(value, lane) if isinstance(value.type, ir.VectorType) else value
-
-
 class Place(NamedTuple):
     """A view's value while code is being written for it."""
 
@@ -105,12 +101,6 @@ class Place(NamedTuple):
 
     def item(self, index: ir.Value) -> "Place":
         return self.plus(self.view.element.itemsize * self.view.pitch, index)
-
-    def each_lane(self, indices: ir.Value) -> Iterator[tuple[ir.Value, "Place"]]:
-        """For an index that differs from robot to robot: each lane, and the place of its item."""
-        for lane in range(self.view.width or 1):
-            index = self.builder.sext(_lane_of(self.builder, indices, cgutils.int32_t(lane)), cgutils.intp_t)
-            yield cgutils.int32_t(lane), self.item(index).plus(FIELD_BYTES, cgutils.intp_t(lane))
 
     def pointer(self, to: ir.Type) -> ir.Value:
         return self.builder.bitcast(self.builder.gep(self.block, [self.offset], inbounds=True), to.as_pointer())
@@ -147,17 +137,17 @@ def local_memory(builder: ir.IRBuilder, view: View) -> ir.Value:
     return view_at(builder, cgutils.alloca_once(builder, ir.ArrayType(row, view.layout.itemsize // FIELD_BYTES)))
 
 
-def scratch_like(array: Any) -> Any:
-    """An uninitialised array like `array`, local to the caller. Small ones live in registers."""
-    return np.empty_like(array)
+def scratch_for(array: Any) -> Any:
+    """Uninitialised reals, one for each item of `array`, local to the caller. A few live in registers."""
+    return np.empty(len(array), np.float32)
 
 
-@type_callable(scratch_like)
+@type_callable(scratch_for)
 def _scratch_type(context: Any) -> Any:
-    return lambda array: View(array.layout, array.width)
+    return lambda array: View(np.dtype(("f4", array.layout.shape[:1])), array.width)
 
 
-@lower_builtin(scratch_like, View)
+@lower_builtin(scratch_for, View)
 def _scratch(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
     return local_memory(builder, signature.return_type)
 
@@ -196,7 +186,7 @@ def _index_type(index: types.Type) -> types.Type:
 
 _on_arrays(len, lambda view, item: types.intp(view))
 _on_arrays(operator.getitem, lambda view, item, index: item(view, _index_type(index)))
-_on_arrays(operator.setitem, lambda view, item, index, _: types.none(view, _index_type(index), item))
+_on_arrays(operator.setitem, lambda view, item, index, _: types.none(view, types.intp, item))
 
 
 @lower_builtin(len, View)
@@ -216,18 +206,16 @@ def _set_item(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) 
 
 @lower_builtin(operator.getitem, View, Vector)
 def _gather(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-    vector = signature.return_type
+    """Read at an index that differs from robot to robot."""
+    array, indices, vector = Place.of(builder, signature.args[0], values[0]), values[1], signature.return_type
+    if vector.width == 1:
+        return array.item(builder.sext(indices, cgutils.intp_t)).read(context, vector)
     result = vector.llvm(ir.Undefined)
-    for lane, place in Place.of(builder, signature.args[0], values[0]).each_lane(values[1]):
-        item = place.read(context, vector.kind)
-        result = builder.insert_element(result, item, lane) if vector.width > 1 else item
+    for lane in map(cgutils.intp_t, range(vector.width)):
+        index = builder.sext(builder.extract_element(indices, lane), cgutils.intp_t)
+        item = array.item(index).plus(FIELD_BYTES, lane).read(context, vector.kind)
+        result = builder.insert_element(result, item, lane)
     return result
-
-
-@lower_builtin(operator.setitem, View, Vector, Vector)
-def _scatter(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-    for lane, place in Place.of(builder, signature.args[0], values[0]).each_lane(values[1]):
-        place.write(_lane_of(builder, values[2], lane))
 
 
 @lower_builtin("getiter", View)

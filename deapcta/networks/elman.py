@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from deapcta.core.arrays import copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
-from deapcta.lanes import Record, fma, scratch_like
+from deapcta.lanes import Record, fma, scratch_for
 from deapcta.networks.activation import logistic
 
 MAX_WEIGHT = 1e30  # beyond this a float32 sum could overflow
@@ -72,7 +72,7 @@ def add_layer(totals: Record, values: Record, weights: Record) -> None:
 @inlined
 def update(brain: Record, state: Record) -> None:
     """One synchronous step: every unit reads the new inputs and the old values of the others."""
-    to_outputs, to_hidden = scratch_like(state.outputs), scratch_like(state.hidden)
+    to_outputs, to_hidden = scratch_for(state.outputs), scratch_for(state.hidden)
     copy(brain.output_bias, to_outputs)
     add_layer(to_outputs, state.hidden, brain.hidden_to_output)
     copy(brain.hidden_bias, to_hidden)

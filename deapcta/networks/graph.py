@@ -1,7 +1,8 @@
 """The graph network of the 2009 paper."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from deapcta.core.errors import DeapctaError
 from deapcta.core.graphs import Graph
 from deapcta.core.jit import inlined
-from deapcta.lanes import Lanes, Record, fma, largest, maximum, scratch_like, where
+from deapcta.lanes import Lanes, Record, fma, largest, maximum, scratch_for, where
 from deapcta.networks.activation import SLOPE, logistic
 
-LINK = np.dtype([("source", "i4"), ("target", "i4"), ("weight", "f4")])
+# A neuron's links come together, and stop before its `links_end`. That is 0 if it has none.
+NEURON = np.dtype([("bias", "f4"), ("links_end", "i4")])
+LINK = np.dtype([("source", "i4"), ("weight", "f4"), ("is_last", "f4")])
 # Room for (hidden neurons, connections). Each size is compiled once; a step costs what is in use.
 SIZES = [(48, 128), (96, 768), (256, 4096)]
 
@@ -37,7 +40,7 @@ class GraphNetwork:
         return self.inputs + self.bias_input
 
     def state_fields(self, brain: np.dtype) -> list[tuple[Any, ...]]:
-        hidden = brain["biases"].shape[0] - self.outputs
+        hidden = brain["neurons"].shape[0] - self.outputs
         # `values` holds the inputs, then the constant, then the hidden neurons.
         sizes = {"inputs": self.inputs, "outputs": self.outputs, "hidden": hidden}
         return [(name, "f4", (size,)) for name, size in {**sizes, "values": self.inputs + 1 + hidden}.items()]
@@ -49,20 +52,30 @@ class GraphNetwork:
         hidden_counts, link_counts = np.array([(len(m), len(g.weights)) for m, g in zip(marks, graphs, strict=True)]).T
         neurons, links = next(size for size in SIZES if (size >= np.max([hidden_counts, link_counts], axis=1)).all())
         fields: list[tuple[Any, ...]] = [("rectified", "f4"), ("hidden_count", "i4"), ("link_count", "i4")]
-        fields += [("biases", "f4", (self.outputs + neurons,)), ("links", LINK, (links,))]
+        links += 1  # `update` needs a total for each, and one of 0
+        fields += [("neurons", NEURON, (self.outputs + neurons,)), ("links", LINK, (links,))]
         brains = np.zeros(len(graphs), fields)
         brains["rectified"], brains["hidden_count"], brains["link_count"] = (self.rectified, hidden_counts, link_counts)
-
-        biases: list[float] = []
-        wiring: list[tuple[int, int, float]] = []
-        for graph, hidden in zip(graphs, marks, strict=True):
-            slots = dict(zip(hidden, count(self.inputs + 1)))
-            targets = dict(zip(graph.biases, count()))
-            biases += graph.biases.values()
-            wiring += [(slots.get(a, a), targets[b], weight) for (a, b), weight in graph.weights.items()]
-        brains["biases"][np.arange(self.outputs + neurons) < self.outputs + hidden_counts[:, None]] = biases
-        brains["links"][np.arange(links) < link_counts[:, None]] = np.array(wiring, LINK)
+        is_neuron = np.arange(self.outputs + neurons) < self.outputs + hidden_counts[:, None]
+        brains["neurons"]["bias"][is_neuron] = _flat((graph.biases.values() for graph in graphs), float)
+        self._wire(brains, graphs)
         return brains, [np.array(hidden, np.int64) for hidden in marks]
+
+    def _wire(self, brains: NDArray[Any], graphs: list[Graph]) -> None:
+        """Fill in the links, grouped by target. The sort is stable, since the order of a sum decides its bits."""
+        rows, columns = np.nonzero(np.arange(brains["links"].shape[1]) < brains["link_count"][:, None])
+        ends = _flat(map(_numbered_ends, graphs), int).reshape(-1, 2)
+        order = np.argsort(rows * (brains["neurons"].shape[1] + self.sources) + ends[:, 1], kind="stable")
+        sources, targets = ends[order, 0], ends[order, 1] - self.sources
+        is_last = (np.diff(targets, append=-1) != 0) | (np.diff(rows, append=-1) != 0)
+
+        links = np.empty(len(rows), LINK)
+        first_hidden = self.sources + self.outputs
+        links["source"] = np.where(sources < first_hidden, sources, sources - first_hidden + self.inputs + 1)
+        links["weight"] = _flat((graph.weights.values() for graph in graphs), float)[order]
+        links["is_last"] = is_last
+        brains["links"][rows, columns] = links
+        brains["neurons"]["links_end"][rows[is_last], targets[is_last]] = columns[is_last] + 1
 
     def _checked(self, genome: ArrayLike, row: int) -> Graph:
         try:
@@ -78,10 +91,20 @@ class GraphNetwork:
         return graph
 
 
+def _flat(parts: Iterable[Iterable[float]], kind: type) -> NDArray[Any]:
+    return np.fromiter(chain.from_iterable(parts), kind)
+
+
+def _numbered_ends(graph: Graph) -> Iterator[int]:
+    """The source and the target of each link in turn, with inputs and neurons counted from 0."""
+    numbers = dict(zip(chain(range(graph.inputs), graph.biases), count()))
+    return map(numbers.__getitem__, chain.from_iterable(graph.weights))
+
+
 @inlined
-def fire(brain: Record, total: Lanes, bias: Lanes) -> tuple[Lanes, Lanes]:
+def fire(brain: Record, neuron: Record, totals: Record) -> tuple[Lanes, Lanes]:
     """A neuron's value and activity."""
-    activity = logistic(fma(SLOPE, total, -bias) * (2 / SLOPE))  # (1 + tanh) / 2
+    activity = logistic(fma(SLOPE, totals[neuron.links_end], -neuron.bias) * (2 / SLOPE))  # (1 + tanh) / 2
     tanh, rectified = fma(2.0, activity, -1.0), brain.rectified > 0
     value = where(rectified, maximum(tanh, 0.0), tanh)
     return value, where(rectified, value, activity)
@@ -95,17 +118,18 @@ def update(brain: Record, state: Record) -> None:
         state.values[index] = state.inputs[index]
     state.values[inputs] = 1.0
 
-    totals = scratch_like(brain.biases)
-    for neuron in range(outputs + hidden):
-        totals[neuron] = 0.0
+    # Each robot has its own wiring. Running totals are gathered from, as scattering to neurons is slower.
+    totals = scratch_for(brain.links)
+    totals[0] = total = 0.0
     for index in range(largest(brain.link_count)):  # shorter lists are padded with weights of 0
         link = brain.links[index]
-        totals[link.target] = fma(link.weight, state.values[link.source], totals[link.target])
+        totals[index + 1] = total = fma(link.weight, state.values[link.source], total)
+        total = where(link.is_last > 0, 0.0, total)
 
     for neuron in range(outputs):
-        _, state.outputs[neuron] = fire(brain, totals[neuron], brain.biases[neuron])
+        _, state.outputs[neuron] = fire(brain, brain.neurons[neuron], totals)
     for neuron in range(hidden):
-        value, state.hidden[neuron] = fire(brain, totals[outputs + neuron], brain.biases[outputs + neuron])
+        value, state.hidden[neuron] = fire(brain, brain.neurons[outputs + neuron], totals)
         state.values[inputs + 1 + neuron] = value
 
 

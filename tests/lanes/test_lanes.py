@@ -10,7 +10,7 @@ ROW = np.dtype([("a", "f4"), ("b", "f4"), ("pick", "i4"), ("table", "f4", (3,)),
 def sample(shared, row):
     row.out[0] = sqrt(abs(fma(row.a, row.b, shared.offset))) / 3.0 - -row.a
     row.out[1] = where((row.a < row.b) & ~(row.b >= 0.5), row.a * row.a + row.b, 2.0)
-    row.table[row.pick] += 1.0
+    row.out[2] = row.table[row.pick]
     for value in row.table:
         row.out[2] += value
     row.out[3] = row.table[shared.column]
