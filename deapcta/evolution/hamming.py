@@ -6,7 +6,7 @@ bit planes, which turns that second sum into a few popcounts a word.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -23,22 +23,24 @@ Wholes = NDArray[np.int64]
 
 
 class Differences(NamedTuple):
-    """For each trace, the bits in which it differs from all of the group; and the bits in one comparison."""
+    """For each trace, the bits in which it differs from all of the group; and the bits in one comparison.
+
+    Several groups may be stacked, with the traces on the last axis.
+    """
 
     visible: Wholes
     hidden: Wholes
     visible_bits: int
     hidden_bits: int
 
-    def mean(self, visible: float = 1, hidden: float = 1) -> NDArray[np.float64]:
+    def mean(self, visible: Any = 1, hidden: Any = 1) -> NDArray[np.float64]:
         """The mean share of bits that differ, with a weight for each kind of bit."""
-        compared = visible * self.visible_bits + hidden * self.hidden_bits
-        return (visible * self.visible + hidden * self.hidden) / (len(self.visible) * compared or 1)
+        compared = self.visible.shape[-1] * (visible * self.visible_bits + hidden * self.hidden_bits)
+        return (visible * self.visible + hidden * self.hidden) / np.where(compared, compared, 1)
 
-    def overall(self) -> tuple[float, float]:
+    def overall(self) -> tuple[Any, Any]:
         """The share of visible bits, and of hidden bits, that differ between two traces on average."""
-        pairs = len(self.visible) ** 2
-        visible, hidden = int(self.visible.sum()), int(self.hidden.sum())
+        pairs, visible, hidden = self.visible.shape[-1] ** 2, self.visible.sum(axis=-1), self.hidden.sum(axis=-1)
         return visible / (pairs * self.visible_bits or 1), hidden / (pairs * self.hidden_bits or 1)
 
 

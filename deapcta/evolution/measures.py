@@ -28,7 +28,7 @@ def measure(
     measures: dict[str, Any] = dict.fromkeys(("behavioural_diversity", "hidden_diversity", "plateau"), np.nan)
     first = group.outcomes[0]
     if any(outcome.trace for outcome in group.outcomes):
-        measures["behavioural_diversity"], measures["hidden_diversity"] = group.differences.overall()
+        measures["behavioural_diversity"], measures["hidden_diversity"] = map(float, group.differences.overall())
         if families:
             pairs = [(parent.trace, child.outcome.trace) for parent, child in families]
             unchanged = sum(one.acts_like(other) if one and other else one is other for one, other in pairs)

@@ -13,7 +13,7 @@ from deapcta.evolution.hamming import summed_distances
 from deapcta.gpu import kernels
 from deapcta.gpu.kernels import WARP
 from deapcta.lanes import Block, as_rows
-from deapcta.networks.elman import Elman
+from deapcta.networks.controller import elman_of
 from deapcta.simulation.records import noise_states, robot_dtype, start_records, world_record
 from deapcta.simulation.scoring import score, scored_fields
 from deapcta.tasks.schema import Task
@@ -38,7 +38,7 @@ class Device:
             raise DeapctaError("device cuda found no usable GPU: check `nvidia-smi`, or use the device cpu")
         cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = 0  # a small study is the user's choice
         self.task, self.population = task, population
-        self.network = Elman(task.inputs, task.network.hidden, task.outputs)
+        self.network = elman_of(task)
         world, robot = Block.shared(world_record(task)), robot_dtype(task, self.network.brain_dtype)
         self.ending = scored_fields(task, robot)
         self.world = cuda.to_device(np.array(world.rows[:, 0]))

@@ -14,10 +14,14 @@ from deapcta.tasks.schema import Task
 Network = elman.Elman | graph.GraphNetwork
 
 
+def elman_of(task: Task) -> elman.Elman:
+    return elman.Elman(task.inputs, task.network.hidden, task.outputs)
+
+
 def network_of(task: Task) -> Network:
     settings = task.network
     if settings.kind == "elman":
-        return elman.Elman(task.inputs, settings.hidden, task.outputs)
+        return elman_of(task)
     return graph.GraphNetwork(task.inputs, task.outputs, settings.activation == "rectified", settings.bias_input)
 
 

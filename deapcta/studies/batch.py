@@ -66,7 +66,7 @@ class Batch:
             np.array([getattr(checkpoint, name) for checkpoint in self.start])
             for name in ("generation", "best", "champion", "champion_seed")
         )
-        self.history: list[Array] = []
+        self.history, self.row_dtype = bytearray(), history_dtype(self.settings.subgoals)
         self.rows = np.arange(len(jobs))[:, None]
 
         size, slots = self.settings.population, (len(jobs), 2 * self.settings.population)
@@ -96,9 +96,9 @@ class Batch:
         while len(progress) < len(self.keys):
             self.next_generation()
             are_done = (self.generation >= self.settings.generations) | self.settings.stops_at(self.best)
-            for run in np.flatnonzero(are_done | (time.monotonic() > self.deadline)).tolist():
-                if run not in progress:
-                    progress[run] = self._progress(run)
+            if ending := set(np.flatnonzero(are_done | (time.monotonic() > self.deadline)).tolist()) - set(progress):
+                history = np.frombuffer(bytes(self.history), self.row_dtype).reshape(-1, len(self.keys))
+                progress |= {run: self._progress(run, history[:, run].copy()) for run in ending}
         return [progress[run] for run in range(len(self.keys))]
 
     def next_generation(self) -> None:
@@ -108,24 +108,28 @@ class Batch:
         self._for_all_runs(breed_runs, keys, self.mutation)
         self._crown(self._evaluate(runs.children))
 
-        row = np.zeros(len(keys), history_dtype(self.settings.subgoals))
+        row = np.zeros(len(keys), self.row_dtype)
         row["best"], row["plateau"] = self.best, self.traces.count_unchanged(runs.children, runs.parents) / size
-        bits = [task.trials * task.steps * neurons for neurons in (task.inputs + task.outputs, task.network.hidden)]
-        overall = []
-        for run, (method, sums) in enumerate(zip(self.methods, self.traces.differences(), strict=True)):
-            found = Differences(sums[:, 0], sums[:, 1], *bits)
-            overall.append(found.overall())
-            if isinstance(method, TraceMethod):
-                runs.objectives[run, :, 1] = found.mean(*method.weights(found, int(self.generation[run])))
-        row["behavioural_diversity"], row["hidden_diversity"] = np.transpose(overall)
+        row["behavioural_diversity"], row["hidden_diversity"] = self._diversify().overall()
 
         self._for_all_runs(select_runs, keys)
         reached = (self.subgoals[self.rows, runs.members] > score_floor(task)).mean(axis=1)
         for name, shares in zip(self.settings.subgoals, reached.T, strict=True):
             row[f"reached_{name}"] = shares
-        self.history.append(row)
+        self.history += row.tobytes()
 
-    def _progress(self, run: int) -> Progress:
+    def _diversify(self) -> Differences:
+        task, (visible, hidden) = self.task, np.moveaxis(self.traces.differences(), -1, 0).copy()
+        bits = [task.trials * task.steps * neurons for neurons in (task.inputs + task.outputs, task.network.hidden)]
+        weights = [
+            method.weights(Differences(*own, *bits), generation) if isinstance(method, TraceMethod) else (0, 0)
+            for method, generation, *own in zip(self.methods, self.generation.tolist(), visible, hidden, strict=True)
+        ]
+        found = Differences(visible, hidden, *bits)
+        self.runs.objectives[..., 1] = found.mean(*np.transpose(weights)[..., None])
+        return found
+
+    def _progress(self, run: int, rows: Array) -> Progress:
         runs, members = self.runs, self.runs.members[run]
         checkpoint = replace(
             self.start[run],
@@ -139,7 +143,6 @@ class Batch:
             champion_seed=int(self.champion_seed[run]),
             best=float(self.best[run]),
         )
-        rows = np.concatenate([row[run : run + 1] for row in self.history])
         return Progress(checkpoint, rows, self.evaluation_seconds, self.has_drifted)
 
     def _evaluate(self, slots: Array) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from deapcta.core.traces import words_for
 from deapcta.evolution.hamming import count_equal_starts, sum_channels, summed_distances
-from deapcta.networks.elman import Elman
+from deapcta.networks.controller import elman_of
 from deapcta.simulation.scoring import score
 from deapcta.simulation.simulator import Simulator
 from deapcta.studies.checkpoints import Array
@@ -13,7 +13,7 @@ from deapcta.studies.checkpoints import Array
 class HostTraces:
     def __init__(self, simulator: Simulator, population: int) -> None:
         task, slots = simulator.task, 2 * population
-        self.simulator, self.network = simulator, Elman(task.inputs, task.network.hidden, task.outputs)
+        self.simulator, self.network = simulator, elman_of(task)
         self.brains = np.zeros((population, self.network.genes, 1), np.float32)
         self.visible = task.inputs + task.outputs
         neurons = self.visible + task.network.hidden
