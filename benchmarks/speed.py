@@ -11,13 +11,17 @@ from functools import cache
 
 import click
 import numpy as np
+from gpu import gpu
+from interfaces import interfaces
 from timing import (
     DEAPCTA,
     HERE,
-    SCOOP,
+    OPTIONS,
     StudyRun,
     command,
     crowded_arena,
+    kheperax_rate,
+    like_kheperax,
     one_core,
     peak_megabytes,
     scratch,
@@ -34,7 +38,6 @@ from deapcta.studies.folder import Folder, RunFiles
 from deapcta.studies.tables import read_rows
 
 TASKS = ("maze", "balls", "sequenced", "corner", "lights")
-OPTIONS = {}
 
 
 @cache
@@ -101,35 +104,11 @@ def methods():
         show(method, float(np.median([cta.rate(15) / run.rate(15) for _ in range(3)])), "x cta's time")
 
 
-def interfaces():
-    """Two runs of cta on two cores, less the start-up and the report, through each interface."""
-    for task, length in (("maze", 3), ("corner", 1), ("lights", 1)):
-        for population in (20, 200, 2000):
-            spec, generations = deapcta.load_task(task), length * 30_000 // population
-            steps = population * generations * spec.trials * spec.steps
-            toolbox = deapcta.make_toolbox(task, seed=1)
-            start, logbook = deapcta.eaDiversity(toolbox.population(n=population), toolbox, 1)
-            taken = seconds(lambda: deapcta.eaDiversity(start, toolbox, generations + 1, logbook=logbook))  # noqa: B023
-            show_rate(f"{task}, population {population}, toolbox (one run)", steps / taken)
-            script = HERE.parent / "experiments" / f"{task}.py"
-            for name, words in {
-                "command line": [*DEAPCTA, "run", task, "--workers=2"],
-                "SCOOP": [*SCOOP, "-n", 2, script],
-            }.items():
-                with scratch() as folder:
-                    words += ["--methods=cta", "--runs=2", f"--population={population}", "--keep-going"]
-                    _, short, long = (  # the first call compiles
-                        seconds(lambda: command(*words, f"--generations={count}", f"--out={folder}/{count}"))  # noqa: B023
-                        for count in (1, 0, generations)
-                    )
-                show_rate(f"{task}, population {population}, {name}", 2 * steps / (long - short))
-
-
 def workers():
     """What more workers give, and what they cost the coordinator."""
     for name, options in {
         "corner, 4 runs": {"task": "corner", "runs": 4, "generations": 300},
-        "corner, 1 run": {"task": "corner", "runs": 1, "generations": 200},
+        "corner, 1 run": {"task": "corner", "runs": 1, "generations": 600},
         "maze in box2d, 1 run": {"task": "maze", "runs": 1, "generations": 12, "engine": "box2d", "keep_going": True},
     }.items():
         with scratch() as folder:
@@ -206,19 +185,16 @@ def startup():
 @one_core()
 def kheperax():
     """Evaluation alone, on one core: Kheperax on its maze, and ours with its 5-8-2 network and 250 steps."""
-    if not OPTIONS["kheperax"]:
-        print("  Pass --kheperax, with the Python of an environment that has it.")
+    if not (theirs := kheperax_rate(1024, JAX_PLATFORMS="cpu")):
         return
-    show_rate("Kheperax", theirs := float(command(OPTIONS["kheperax"], HERE / "peer_kheperax.py").split()[-1]))
-    maze = deapcta.load_task(HERE.parent / "examples/hard_maze.toml")
-    sensors = [*maze.robot.sensors[1:4], *({"kind": "bumper", "side": side} for side in ("plus", "minus"))]
-    simulator = deapcta.Simulator(maze.changed(steps=250, robot={"sensors": sensors}), threads=1)
+    show_rate("Kheperax", theirs)
+    simulator = deapcta.Simulator(like_kheperax(), threads=1)
     genomes = np.random.default_rng(0).uniform(-5, 5, (1024, simulator.network.genes))
     show_rate("ours", ours := 1024 * 250 / seconds(lambda: simulator(genomes), 9))
     show("ours against Kheperax", ours / theirs, "x")
 
 
-SECTIONS = {f.__name__: f for f in (headline, avx2, tasks, methods, interfaces, workers, sizes, startup, kheperax)}
+SECTIONS = {f.__name__: f for f in (headline, avx2, tasks, methods, interfaces, workers, sizes, startup, kheperax, gpu)}
 
 
 @click.command(help=__doc__)

@@ -19,6 +19,7 @@ from deapcta.studies.settings import Settings
 from deapcta.studies.slices import advance
 
 HERE = Path(__file__).parent
+OPTIONS = {}  # those of speed.py
 DEAPCTA = [sys.executable, "-m", "deapcta"]
 SCOOP = [str(Path(sys.executable).with_name("scoop"))]
 
@@ -106,3 +107,17 @@ def crowded_arena(walls, hidden):
     ends = zip((centres - halves).tolist(), (centres + halves).tolist(), strict=True)
     arena = {"interior": [[0, 0], [1800, 1800]], "walls": [{"start": a, "end": b} for a, b in ends]}
     return task.changed(arena=arena, network={"hidden": hidden})
+
+
+def like_kheperax():
+    """A maze with Kheperax's 5-8-2 network and 250 steps."""
+    maze = deapcta.load_task(HERE.parent / "examples/hard_maze.toml")
+    sensors = [*maze.robot.sensors[1:4], *({"kind": "bumper", "side": side} for side in ("plus", "minus"))]
+    return maze.changed(steps=250, robot={"sensors": sensors})
+
+
+def kheperax_rate(batch, **environment):
+    if not OPTIONS["kheperax"]:
+        print("  To time Kheperax, pass --kheperax with the Python of an environment that has it.")
+        return None
+    return float(command(OPTIONS["kheperax"], HERE / "peer_kheperax.py", batch, **environment).split()[-1])

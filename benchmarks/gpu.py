@@ -1,0 +1,41 @@
+"""Studies on a GPU, and evaluation beside Kheperax's on the same one."""
+
+import numpy as np
+from timing import kheperax_rate, like_kheperax, scratch, seconds, show
+
+import deapcta
+
+RUNS, POPULATION, GENERATIONS = 50, 200, 15_000
+KHEPERAX_BATCH = 262_144
+
+
+def corner_study(generations, **options):
+    options |= {"runs": RUNS, "population": POPULATION, "generations": generations, "device": "cuda", "quiet": True}
+    with scratch() as folder:
+        return seconds(lambda: deapcta.run_study("corner", folder, methods="cta,bdo", **options))
+
+
+def evaluation_rate(device):
+    room = device.room_for(max(1, KHEPERAX_BATCH // POPULATION))
+    room.brains[:] = np.random.default_rng(0).uniform(-5, 5, room.brains.shape)
+    slots = np.tile(np.arange(POPULATION), (room.runs, 1))
+    return slots.size * device.task.steps / seconds(lambda: room.evaluate(slots, slots.ravel()), 9)
+
+
+def gpu():
+    """With --device cuda: corner under cta and bdo, and evaluation alone on a maze like Kheperax's."""
+    try:
+        from deapcta.gpu.device import Device
+
+        device = Device(like_kheperax(), POPULATION)
+    except deapcta.DeapctaError as error:
+        print(f"  Not measured: {error}.")
+        return
+    show("evaluation on the maze", (ours := evaluation_rate(device)) / 1e9, "G steps/s")
+    if theirs := kheperax_rate(KHEPERAX_BATCH):
+        show("ours against Kheperax", ours / theirs, "x")
+    corner, sample = deapcta.load_task("corner"), max(1, GENERATIONS // 15)
+    _, short, long = (corner_study(count, keep_going=True) for count in (1, 1, 1 + sample))  # the first compiles
+    steps = 2 * RUNS * POPULATION * corner.trials * corner.steps * sample
+    show("corner, whole generations", steps / (long - short) / 1e9, "G steps/s")
+    show(f"corner, 2 x {RUNS} runs x {GENERATIONS:,} generations", corner_study(GENERATIONS) / 60, "minutes")
