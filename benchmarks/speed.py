@@ -138,14 +138,14 @@ def filled_study(folder, runs, generations):
         study.settings.model_copy(update={"runs": runs, "generations": generations}),
         np.random.default_rng(0),
     )
-    study.folder.write_settings(settings)
+    Folder(folder).write_settings(settings)
     checkpoint, history = next(study.runs()).checkpoint, np.zeros(generations + 1, history_dtype(settings.subgoals))
     for name in history.dtype.names:
         history[name] = rng.random(len(history))
     for method, run in settings.all_runs():
         history["best"] = np.minimum(np.cumsum(rng.random(len(history)) < 9 / generations), 12) / 12
         files, last = (
-            RunFiles(study.folder, settings, method, run),
+            RunFiles(Folder(folder), settings, method, run),
             replace(checkpoint, generation=generations, best=history["best"][-1]),
         )
         crc = files.write(replace(last, generation=generations - 1), history[:-1], 0)

@@ -37,7 +37,7 @@ _NAMES_BY_MODULE = {
     "problems.problem": ["Problem"],
     "reports.report": ["write_report"],
     "simulation.simulator": ["Simulator"],
-    "studies.results": ["load_study"],
+    "studies.archives": ["load_study", "write_archive"],
     "studies.running": ["run_study"],
     "tasks.loading": ["load_task"],
     "tasks.schema": ["Task"],

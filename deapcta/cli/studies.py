@@ -1,4 +1,4 @@
-"""The commands that read a study: `report`, `export` and `replay`."""
+"""The commands that read a study: `report`, `export`, `replay` and `archive`. DIR may be an archive too."""
 
 import sys
 from pathlib import Path
@@ -14,11 +14,12 @@ folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 @click.command(cls=Command)
 @folder_argument
 @click.option("--out", type=PATH, metavar="DIR", help="Where to write.  [default: DIR/report]")
-def report(folder: Path, out: Path | None) -> None:
+@click.option("--method", "methods", multiple=True, help="Only this method. May be repeated.")
+def report(folder: Path, out: Path | None, methods: tuple[str, ...]) -> None:
     """Write a study's figures and statistics. The study may still be running."""
     from deapcta.reports.report import write_report
 
-    click.echo(write_report(folder, out))
+    click.echo(write_report(folder, out, methods))
 
 
 @click.command(cls=Command)
@@ -29,12 +30,12 @@ def report(folder: Path, out: Path | None) -> None:
 @run_option
 def export(folder: Path, champions: bool, population: bool, method: str | None, run: int | None) -> None:
     """Print a study's results as CSV, sorted by method, run and generation."""
-    from deapcta.studies.results import Study
+    from deapcta.studies.archives import load_study
     from deapcta.studies.tables import format_rows
 
     if champions and population:
         raise click.UsageError("choose one of --champions and --population")
-    study = Study(folder)
+    study = load_study(folder)
     if champions or population:
         genomes = (
             study.population(method, run) if population else (r.checkpoint.champion for r in study.runs(method, run))
@@ -58,13 +59,27 @@ def replay(
 ) -> None:
     """Animate the best champion beside its neurons, and draw its paths."""
     from deapcta.reports.champions import write_replay
-    from deapcta.studies.results import Study
+    from deapcta.studies.archives import load_study
 
-    out = out or folder / "report" / "replay.gif"
+    study = load_study(folder)
+    out = out or study.report_folder / "replay.gif"
     if out.suffix.lower() != ".gif":
         raise DeapctaError(f"--out must end in .gif, unlike {out}")
-    study = Study(folder)
     result = study.best_run(method, run)
     performance = write_replay(study, result, out, engine, frames)
     click.echo(f"{result.method} run {result.run} scores {performance!r} (stored: {result.checkpoint.best!r})")
     click.echo(f"Animation: {out}\nPaths: {out.with_suffix('.png')}")
+
+
+@click.command(cls=Command)
+@folder_argument
+@click.argument("file", type=PATH)
+def archive(folder: Path, file: Path) -> None:
+    """Keep a study's curves and champions in one small file.
+
+    Give FILE in place of DIR to report, export or replay it. It holds no populations, so it cannot be resumed.
+    """
+    from deapcta.studies.archives import write_archive
+
+    write_archive(folder, file)
+    click.echo(f"Archive: {file}")

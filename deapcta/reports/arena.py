@@ -85,7 +85,3 @@ def paths_figure(task: Task, paths: dict[str, Sequence[Any]]) -> Figure:
             )
         axes.set_title(title, fontsize="medium")
     return figure
-
-
-def path_of(frames: Any) -> Any:
-    return np.column_stack([frames["x"], frames["y"]])

@@ -1,35 +1,30 @@
 """Pictures of a study's champions."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from deapcta.core.files import replacing
 from deapcta.core.graphs import Graph
-from deapcta.reports.arena import path_of, paths_figure
+from deapcta.reports.arena import paths_figure
 from deapcta.reports.replay import write_animation
 from deapcta.reports.style import theme, wrapped
 from deapcta.reports.wiring import networks_figure
 from deapcta.simulation.scoring import score
-from deapcta.studies.results import RunResult, Study
+from deapcta.studies.results import RunResult, Study, path_of
 
 
 def _title(result: RunResult, performance: float) -> str:
-    return f"{wrapped(result.method)}, run {result.run}: {performance:.3g}"
+    return f"{wrapped(result.method)}, run {result.run}, scores {performance:.3g}"
 
 
 def champion_figures(study: Study, champions: list[RunResult]) -> dict[str, Figure]:
-    simulator = study.simulator()
-    titled = {_title(result, result.checkpoint.best): result.checkpoint for result in champions}
-    paths: dict[str, Any] = {
-        title: list(map(path_of, simulator.watch(best.champion, best.champion_seed))) for title, best in titled.items()
-    }
-    figures = {"paths": paths_figure(simulator.task, paths)}
-    if simulator.task.network.kind == "graph":
-        graphs = {title: Graph.from_vector(best.champion) for title, best in titled.items()}
-        figures["networks"] = networks_figure(simulator.task, graphs)
+    task, titled = study.task, {_title(result, result.checkpoint.best): result for result in champions}
+    figures = {"paths": paths_figure(task, {title: study.paths(result) for title, result in titled.items()})}
+    if task.network.kind == "graph":
+        graphs = {title: Graph.from_vector(result.checkpoint.champion) for title, result in titled.items()}
+        figures["networks"] = networks_figure(task, graphs)
     return figures
 
 

@@ -7,10 +7,9 @@ from itertools import groupby
 import numpy as np
 
 from deapcta.studies.checkpoints import Array
-from deapcta.studies.results import RunResult
+from deapcta.studies.results import RunResult, sampled_generations
 from deapcta.studies.settings import Settings
 
-MOST_POINTS = 3001  # longer curves are sampled evenly: no figure is wider than this
 TABLE_GENERATION = 500  # the 2009 paper compares performance here
 
 
@@ -45,11 +44,9 @@ class MethodCurves:
 
 
 def gather(results: Iterable[RunResult], settings: Settings) -> list[MethodCurves]:
-    """Curves for each method that has results, in the study's order. Holds one history at a time."""
-    stride = -(-(settings.generations + 1) // MOST_POINTS)
-    generations = np.unique([*range(0, settings.generations, stride), settings.generations])
-    found = {label: _curves(label, runs, generations, settings) for label, runs in groupby(results, lambda r: r.method)}
-    return [found[label] for label in settings.methods if label in found]
+    """Curves for each method that has results. Holds one history at a time."""
+    generations = sampled_generations(settings)
+    return [_curves(label, runs, generations, settings) for label, runs in groupby(results, lambda run: run.method)]
 
 
 def _curves(label: str, runs: Iterable[RunResult], generations: Array, settings: Settings) -> MethodCurves:

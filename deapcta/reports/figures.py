@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from deapcta.reports.curves import MethodCurves
-from deapcta.reports.statistics import allowing_ties, leader, median_interval, share_solved, smoothed
+from deapcta.reports.statistics import allowing_ties, leader, median_interval, share_solved
 from deapcta.reports.style import colour, new_figure, panels_for, pen, wrapped
 from deapcta.studies.checkpoints import Array
 from deapcta.studies.settings import Settings
@@ -56,8 +56,7 @@ def performance(methods: list[MethodCurves], settings: Settings) -> Figure:
     for index, curves in enumerate(methods):
         generations, label = curves.generations[: curves.known], f"{wrapped(curves.label)} (n = {len(curves.best)})"
         _line(axes, generations, np.median(curves.best, axis=0), index, f"{index + 1}. " * is_numbered + label)
-        band = smoothed(median_interval(curves.best), generations)
-        axes.fill_between(generations, *band, color=colour(index), alpha=0.18, linewidth=0)
+        axes.fill_between(generations, *median_interval(curves.best), color=colour(index), alpha=0.18, linewidth=0)
     label = "Best performance so far" + " (lower is better)" * (settings.sign < 0)
     axes.set(title=f"{settings.name}: median and its 95% interval", ylabel=label)
     _legend(figure, axes)

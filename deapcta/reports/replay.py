@@ -9,9 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, Rectangle, Wedge
 from PIL import Image
 
-from deapcta.reports.arena import BALL, LIGHT, WALL, draw_arena, path_of
+from deapcta.reports.arena import BALL, LIGHT, WALL, draw_arena
 from deapcta.reports.style import colour, new_figure
 from deapcta.reports.wiring import input_names, output_names
+from deapcta.studies.results import path_of
 from deapcta.tasks.schema import Laser, Slice, Task
 
 MILLISECONDS_A_FRAME = 50

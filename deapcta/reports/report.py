@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,34 +16,42 @@ from deapcta.reports.champions import champion_figures
 from deapcta.reports.curves import MethodCurves, gather
 from deapcta.reports.page import Contents, as_page, as_text
 from deapcta.reports.style import theme
+from deapcta.studies.archives import load_study
 from deapcta.studies.folder import DamagedError
 from deapcta.studies.results import RunResult, Study
 from deapcta.studies.settings import Settings
 
 
-def write_report(study: Study | str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> str:
+def write_report(
+    study: Study | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    methods: Sequence[str] | None = None,
+) -> str:
     """Write the report into `out`, by default `report` in the study's folder. Returns its tables as text.
 
-    If a run is damaged, the report is written from the others, and then the damage is raised.
+    With `methods`, it has those alone, in that order. If a run is damaged, the report is written from the
+    others, and then the damage is raised.
     """
-    study = study if isinstance(study, Study) else Study(study)
-    settings, folder, damage = study.settings, Path(out or study.folder.path / "report"), list[DamagedError]()
+    study = study if isinstance(study, Study) else load_study(study)
+    settings = study.settings.model_copy(update={"methods": tuple(dict.fromkeys(methods or study.settings.methods))})
+    folder, damage = Path(out or study.report_folder), list[DamagedError]()
 
     def whole_runs() -> Iterator[RunResult]:
-        try:
-            yield from study.runs()
-        except DamagedError as error:
-            damage.append(error)
+        for label in settings.methods:
+            try:
+                yield from study.runs(label)
+            except DamagedError as error:
+                damage.append(error)
 
-    methods = gather(whole_runs(), settings)
-    if not methods:
-        raise damage[0] if damage else DeapctaError(f"{study.folder.path} has no results yet")
+    found = gather(whole_runs(), settings)
+    if not found:
+        raise damage[0] if damage else DeapctaError(f"{study.path} has no results yet")
     folder.mkdir(parents=True, exist_ok=True)
-    contents = Contents([*map(str, damage), *_shortfall(methods, settings)], _tables(methods, settings), {})
+    contents = Contents([*map(str, damage), *_shortfall(found, settings)], _tables(found, settings), {})
     with theme():
-        drawn = _figures(methods, settings)
+        drawn = _figures(found, settings)
         try:
-            drawn |= champion_figures(study, [curves.champion for curves in methods]) if settings.is_robot_task else {}
+            drawn |= champion_figures(study, [curves.champion for curves in found]) if settings.is_robot_task else {}
         except DeapctaError as error:
             contents.notes.append(f"The champions are not drawn: {error}.")
         for name, figure in drawn.items():
@@ -56,7 +64,7 @@ def write_report(study: Study | str | os.PathLike[str], out: str | os.PathLike[s
         _write(folder / f"{name}.csv", table.to_csv(index=False).encode())
     _write(folder / "report.html", as_page(contents, settings).encode())
     if damage:
-        raise DamagedError(f"{damage[0]}. The report in {folder} leaves it out")
+        raise DamagedError(f"{'. '.join(map(str, damage))}. The report in {folder} leaves it out")
     return f"{as_text(contents)}\n\nFigure: {folder / 'performance.png'}\nReport: {folder / 'report.html'}"
 
 

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage, stats
+from scipy import stats
 
 from deapcta.reports.curves import TABLE_GENERATION, MethodCurves
 from deapcta.studies.checkpoints import Array
 from deapcta.studies.settings import Settings
 
 RESAMPLES = 5000
-SMOOTHING_GENERATIONS = 101
 SIGNIFICANCE = 0.05
 
 
@@ -56,12 +55,6 @@ def mann_whitney(a: Array, b: Array) -> tuple[Array, Array]:
     """U and the two-sided p of each column. p is approximate, so it is held to the least that is possible."""
     test = stats.mannwhitneyu(a, b, method="asymptotic")
     return test.statistic, np.maximum(np.nan_to_num(test.pvalue, nan=1), 2 / math.comb(len(a) + len(b), len(a)))
-
-
-def smoothed(values: Array, generations: Array) -> Array:
-    """The papers' median filter, along each row. It leaves a monotone curve as it is."""
-    stride = int(generations[1]) if len(generations) > 1 else 1
-    return ndimage.median_filter(values, (1, SMOOTHING_GENERATIONS // stride | 1), mode="nearest")
 
 
 def leader(one: MethodCurves, other: MethodCurves, sign: int) -> Array:

@@ -41,7 +41,7 @@ def joined(genomes: Iterable[ArrayLike]) -> tuple[Array, Array]:
 
 
 def parted(genes: Array, lengths: Array) -> list[Array]:
-    return np.split(genes, np.cumsum(lengths)[:-1])
+    return np.split(genes, np.cumsum(lengths))[:-1]
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,12 @@ class Checkpoint:
     champion_seed: int
     best: float
     state: dict[str, Array]
+
+    @classmethod
+    def of_champion(cls, generation: int, champion: Array, seed: int, best: float) -> Self:
+        """One with no population, from which a run cannot go on."""
+        none = np.empty(0, int)
+        return cls(generation, none, none, none, none, none, none, champion, seed, best, {})
 
     @property
     def genomes(self) -> list[Array]:

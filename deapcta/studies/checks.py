@@ -45,13 +45,13 @@ def check_same_evaluator(problem: Problem, study: Study) -> None:
             try:
                 outcomes = problem.evaluate_batch(list(map(problem.individual_from, genomes)), seeds)
             except Exception as error:
-                raise DeapctaError(f"evaluating a stored genome of {study.folder.path}: {describe(error)}") from error
+                raise DeapctaError(f"evaluating a stored genome of {study.path}: {describe(error)}") from error
             return [outcome.performance for outcome in outcomes]
 
         now, then = scores(), [stored.best, *stored.scores[: GENOMES_RECHECKED - 1, 0].tolist()]
         # An evaluator that does not even agree with itself can only be warned about, as the study runs.
         if not np.allclose(now, then, rtol=1e-9, atol=0) and now == scores() == scores():
             raise DeapctaError(
-                f"{study.folder.path} holds another study, of {study.settings.name}: its evaluator scored "
+                f"{study.path} holds another study, of {study.settings.name}: its evaluator scored "
                 f"{then} where this one scores {now}. Choose another folder with --out"
             )

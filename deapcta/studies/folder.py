@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -45,12 +45,12 @@ def start_arrays(genomes: Sequence[ArrayLike]) -> dict[str, Array]:
     return dict(zip(("genes", "lengths"), joined(genomes), strict=True))
 
 
-def _write_arrays(path: Path, arrays: dict[str, Array], owner: str) -> None:
+def write_arrays(path: Path, arrays: dict[str, Array], owner: str, save: Callable[..., None] = np.savez) -> None:
     with replacing(path) as file:
-        np.savez(file, allow_pickle=False, checksum=checksum(arrays, owner), **arrays)
+        save(file, allow_pickle=False, checksum=checksum(arrays, owner), **arrays)
 
 
-def _read_arrays(path: Path, owner: str) -> dict[str, Array]:
+def read_arrays(path: Path, owner: str) -> dict[str, Array]:
     with path.open("rb") as file:
         try:
             arrays = dict(np.load(file, allow_pickle=False))
@@ -60,6 +60,27 @@ def _read_arrays(path: Path, owner: str) -> dict[str, Array]:
     if stored != checksum(arrays, owner):
         raise DamagedError(f"{path} was altered, or belongs to another run: its checksum does not match")
     return arrays
+
+
+def parse_settings(text: bytes, file: Path) -> Settings:
+    try:
+        fields = dict(json.loads(text))
+        identity, is_newer = fields.pop("identity", None), fields["format"] > FORMAT
+    except (ValueError, TypeError, KeyError) as error:
+        raise DamagedError(f"{file} is damaged, or is not a deapcta study ({error!r})") from None
+    if is_newer:
+        raise DeapctaError(f"{file} has format {fields['format']}, newer than {FORMAT}: upgrade deapcta to open it")
+    try:
+        settings = Settings.model_validate(fields)
+    except ValidationError as error:
+        raise explain(error, file) from None
+    if identity != settings.identity:
+        raise DamagedError(f"{file} was altered: its task, engine, population or seed is not the one that was run")
+    return settings
+
+
+def spell_settings(settings: Settings) -> bytes:
+    return json.dumps(settings.model_dump(mode="json") | {"identity": settings.identity}, indent=1).encode()
 
 
 class Folder:
@@ -74,31 +95,17 @@ class Folder:
         file = self._settings_file
         if not self.holds_study():
             raise DeapctaError(f"{self.path} holds no study: it has no {file.name}")
-        try:
-            fields = dict(json.loads(file.read_bytes()))
-            identity, is_newer = fields.pop("identity", None), fields["format"] > FORMAT
-        except (ValueError, TypeError, KeyError) as error:
-            raise DamagedError(f"{file} is damaged, or is not a deapcta study ({error!r})") from None
-        if is_newer:
-            raise DeapctaError(f"{file} has format {fields['format']}, newer than {FORMAT}: upgrade deapcta to open it")
-        try:
-            settings = Settings.model_validate(fields)
-        except ValidationError as error:
-            raise explain(error, file) from None
-        if identity != settings.identity:
-            raise DamagedError(f"{file} was altered: its task, engine, population or seed is not the one that was run")
-        return settings
+        return parse_settings(file.read_bytes(), file)
 
     def write_settings(self, settings: Settings) -> None:
-        fields = settings.model_dump(mode="json") | {"identity": settings.identity}
         with replacing(self._settings_file) as file:
-            file.write(json.dumps(fields, indent=1).encode())
+            file.write(spell_settings(settings))
 
     def read_start(self) -> list[Array]:
-        return parted(**_read_arrays(self._start_file, ""))
+        return parted(**read_arrays(self._start_file, ""))
 
     def write_start(self, genomes: Sequence[ArrayLike]) -> None:
-        _write_arrays(self._start_file, start_arrays(genomes), "")
+        write_arrays(self._start_file, start_arrays(genomes), "")
 
     def check_is_usable(self) -> None:
         if self.path.is_file():
@@ -139,7 +146,7 @@ class RunFiles:
     def read(self) -> Stored | None:
         if not self.checkpoint_file.exists():
             return None
-        arrays = _read_arrays(self.checkpoint_file, self._owner)
+        arrays = read_arrays(self.checkpoint_file, self._owner)
         return Stored(Checkpoint.from_arrays(arrays), int(arrays["history_crc"]))
 
     def read_history(self, stored: Stored) -> Array:
@@ -158,7 +165,7 @@ class RunFiles:
             file.write(new_rows.tobytes())
             flush_to_disk(file)
         history_crc = zlib.crc32(new_rows.tobytes(), history_crc)
-        _write_arrays(self.checkpoint_file, arrays | {"history_crc": np.array(history_crc)}, self._owner)
+        write_arrays(self.checkpoint_file, arrays | {"history_crc": np.array(history_crc)}, self._owner)
         return history_crc
 
     def set_aside(self) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from deapcta.core.errors import DeapctaError
 from deapcta.studies.checkpoints import Array, Checkpoint
 from deapcta.studies.folder import DamagedError, Folder, RunFiles
+from deapcta.studies.settings import Settings
 from deapcta.tasks.schema import Task
 
 if TYPE_CHECKING:  # reading results needs neither pandas nor a compiler
@@ -17,6 +19,18 @@ if TYPE_CHECKING:  # reading results needs neither pandas nor a compiler
 
     from deapcta.networks.controller import Controller
     from deapcta.simulation.simulator import Simulator
+
+MOST_POINTS = 3001  # no figure is wider than this
+
+
+def sampled_generations(settings: Settings) -> Array:
+    """The generations at which curves are drawn: all, or evenly spaced ones and the last."""
+    stride = -(-(settings.generations + 1) // MOST_POINTS)
+    return np.unique([*range(0, settings.generations, stride), settings.generations])
+
+
+def path_of(states: Array) -> Array:
+    return np.column_stack([states["x"], states["y"]])
 
 
 @dataclass(frozen=True)
@@ -55,8 +69,14 @@ class Study:
     """The results in a study's folder."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.folder = Folder(path)
-        self.settings = self.folder.read_settings()
+        self.path, self.report_folder = Path(path), Path(path, "report")
+        self.settings = Folder(path).read_settings()
+
+    def read(self, method: str, run: int) -> tuple[Checkpoint, Array] | None:
+        """A run's checkpoint and history, if it has begun."""
+        files = RunFiles(Folder(self.path), self.settings, method, run)
+        stored = files.read()
+        return stored and (stored.checkpoint, files.read_history(stored))
 
     def runs(self, method: str | None = None, run: int | None = None) -> Iterator[RunResult]:
         """Each run that has begun, sorted by method and run. Damaged ones are reported after the rest."""
@@ -66,17 +86,15 @@ class Study:
         for label, number in sorted(settings.all_runs()):
             if method not in (None, label) or run not in (None, number):
                 continue
-            files = RunFiles(self.folder, settings, label, number)
             try:
-                stored = files.read()
-                if stored is None:
-                    continue
-                history = files.read_history(stored)
+                stored = self.read(label, number)
             except DamagedError as error:
                 damage.append(str(error))
                 continue
-            carried = settings.generations + 1 if settings.reaches(stored.checkpoint.best, settings.target) else 0
-            yield RunResult(label, number, stored.checkpoint, history, max(len(history), carried))
+            if stored:
+                checkpoint, history = stored
+                carried = settings.generations + 1 if settings.reaches(checkpoint.best, settings.target) else 0
+                yield RunResult(label, number, checkpoint, history, max(len(history), carried))
         if damage:
             raise DamagedError(f"{'; '.join(damage)}. The other runs are whole. Run the study again to redo this one")
 
@@ -91,7 +109,7 @@ class Study:
         """The run with the best champion."""
         result = max(self.runs(method, run), key=lambda one: one.merit(self.settings.sign), default=None)
         if result is None:
-            raise DeapctaError(f"{self.folder.path} has no results yet{'' if run is None else f' for run {run}'}")
+            raise DeapctaError(f"{self.path} has no results yet{'' if run is None else f' for run {run}'}")
         return result
 
     def champion(self, method: str | None = None, run: int | None = None) -> Array:
@@ -106,14 +124,17 @@ class Study:
         """A champion as a plain function from sensor readings to motor outputs."""
         return self.simulator().controller(self.champion(method, run))
 
+    def paths(self, result: RunResult) -> list[Array]:
+        """Where a run's champion goes in each trial, as (x, y) rows."""
+        return list(map(path_of, self.simulator().watch(result.checkpoint.champion, result.checkpoint.champion_seed)))
+
     def simulator(self, engine: Any = None) -> "Simulator":
         from deapcta.simulation.simulator import Simulator
 
+        return Simulator(self.task, engine or self.settings.engine)
+
+    @property
+    def task(self) -> Task:
         if not self.settings.is_robot_task:
             raise DeapctaError(f"{self.settings.name} has its own evaluator, so there is no robot to simulate")
-        return Simulator(Task.model_validate(self.settings.task), engine or self.settings.engine)
-
-
-def load_study(path: str | os.PathLike[str]) -> Study:
-    """Open the study in a folder."""
-    return Study(path)
+        return Task.model_validate(self.settings.task)

@@ -141,7 +141,7 @@ def test_only_the_jobs_secret_gets_a_message_unpickled(job, tmp_path):
 
 @pytest.fixture(scope="module")
 def serial(tmp_path_factory):
-    return fingerprint(study(tmp_path_factory.mktemp("serial"), "maze").folder.path)
+    return fingerprint(study(tmp_path_factory.mktemp("serial"), "maze").path)
 
 
 def test_an_experiment_under_our_command(tmp_path, serial):

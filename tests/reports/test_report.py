@@ -52,3 +52,10 @@ def test_a_replay_scores_what_was_stored(cli, tmp_path, options):
     with Image.open(tmp_path / "s/report/replay.gif") as animation:
         assert animation.n_frames >= 12
     assert (tmp_path / "s/report/replay.png").exists()
+
+
+def test_a_report_of_some_methods_corrects_for_their_pairs_alone(cli, tmp_path):
+    study(tmp_path / "all", methods="cta,bdo,fitness", runs=4)
+    study(tmp_path / "two", methods="fitness,cta", runs=4)
+    assert cli("report all --method fitness --method cta").split("Figure")[0] == cli("report two").split("Figure")[0]
+    cli("report all --method novelty", fails_with="no method novelty")

@@ -39,12 +39,6 @@ def test_three_runs_against_three_are_never_significant():
     assert statistics.leader(a, b, 1).tolist() == [0]
 
 
-def test_smoothing_removes_a_spike_and_keeps_a_step():
-    generations = np.arange(400)
-    step = (generations > 200).astype(float)
-    assert np.array_equal(statistics.smoothed(np.array([step + (generations == 90)]), generations)[0], step)
-
-
 @pytest.mark.parametrize("sign", [1, -1])
 def test_asterisks_show_who_is_ahead(sign):
     low, high = [[0, 0 + k / 100, 5] for k in range(6)], [[0, 1 + k / 100, 2] for k in range(6)]

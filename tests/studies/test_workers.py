@@ -20,12 +20,12 @@ LONG_COMMAND = [*DEAPCTA, "run", "tests.toys:slow", "--methods=cta", "--runs=2",
 
 @pytest.fixture(scope="module")
 def serial(tmp_path_factory):
-    return fingerprint(study(tmp_path_factory.mktemp("serial"), "maze", runs=3).folder.path)
+    return fingerprint(study(tmp_path_factory.mktemp("serial"), "maze", runs=3).path)
 
 
 @pytest.fixture(scope="module")
 def uninterrupted(tmp_path_factory):
-    return fingerprint(study(tmp_path_factory.mktemp("serial"), **LONG).folder.path)
+    return fingerprint(study(tmp_path_factory.mktemp("serial"), **LONG).path)
 
 
 def test_local_processes(tmp_path, serial):

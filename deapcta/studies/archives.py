@@ -1,0 +1,103 @@
+"""A study in one small file, to keep or to publish: its curves and champions, with no populations."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from deapcta.core.errors import DeapctaError
+from deapcta.studies.checkpoints import Array, Checkpoint, joined, parted
+from deapcta.studies.folder import DamagedError, parse_settings, read_arrays, spell_settings, write_arrays
+from deapcta.studies.results import RunResult, Study, sampled_generations
+
+MOST_SAMPLES = 201  # of each measure but `best`, in each run
+OWNER = "archive"
+
+
+class Archive(Study):
+    """An archived study. Between samples, a history's measures are NaN. Its `best` is whole."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.report_folder = self.path.with_name(f"{self.path.stem}-report")
+        try:
+            arrays = read_arrays(self.path, OWNER)
+        except DamagedError as error:
+            raise DamagedError(f"{self.path} is damaged, or is neither a study's folder nor an archive") from error
+        self.settings = parse_settings(arrays["settings"].tobytes(), self.path)
+        runs = list(zip(arrays["methods"].tolist(), arrays["runs"].tolist(), strict=True))
+        parts = (
+            parted(arrays["generations"], arrays["row_counts"]),
+            parted(arrays["rows"], arrays["row_counts"]),
+            parted(arrays["champions"], arrays["champion_lengths"]),
+            arrays["champion_seeds"].tolist(),
+        )
+        self._runs = dict(zip(runs, zip(*parts, strict=True), strict=True))
+        self._paths: dict[tuple[str, int], list[Array]] = {}
+        for owner, points in zip(arrays["path_owners"], parted(arrays["paths"], arrays["path_lengths"]), strict=True):
+            self._paths.setdefault(runs[owner], []).append(points)
+
+    def read(self, method: str, run: int) -> tuple[Checkpoint, Array] | None:
+        if (method, run) not in self._runs:
+            return None
+        generations, rows, champion, seed = self._runs[method, run]
+        history = np.full(generations[-1] + 1, np.nan).astype(rows.dtype)
+        history[generations] = rows
+        history["best"] = np.repeat(rows["best"], np.diff(generations, append=len(history)))
+        return Checkpoint.of_champion(len(history) - 1, champion, seed, float(rows["best"][-1])), history
+
+    def paths(self, result: RunResult) -> list[Array]:
+        return self._paths.get((result.method, result.run)) or super().paths(result)
+
+    def population(self, method: str | None = None, run: int | None = None) -> list[Array]:
+        raise DeapctaError(f"{self.path} is an archive, which keeps champions but no populations")
+
+
+def load_study(path: str | os.PathLike[str]) -> Study:
+    """Open the study in a folder, or in an archive."""
+    return Archive(path) if Path(path).is_file() else Study(path)
+
+
+def write_archive(study: Study | str | os.PathLike[str], file: str | os.PathLike[str]) -> None:
+    """Write a study's curves and champions to a new `file`, which can be reported, exported and replayed."""
+    study, file = study if isinstance(study, Study) else load_study(study), Path(file)
+    if file.exists():
+        raise DeapctaError(f"{file} exists: choose another name, or remove it first")
+    study.best_run()
+    sampled = sampled_generations(study.settings)
+    sampled = sampled[:: -(-len(sampled) // MOST_SAMPLES)]
+    facts = [
+        (one.method, one.run, one.checkpoint.champion, one.checkpoint.champion_seed, *_thinned(one.history, sampled))
+        for one in study.runs()
+    ]
+    methods, runs, champions, seeds, generations, rows = zip(*facts, strict=True)
+
+    arrays = {"settings": np.frombuffer(spell_settings(study.settings), np.uint8)}
+    arrays |= {"methods": np.array(methods), "runs": np.array(runs), "champion_seeds": np.array(seeds)}
+    arrays["champions"], arrays["champion_lengths"] = joined(champions)
+    arrays["generations"], arrays["row_counts"] = joined(generations)
+    arrays["rows"] = np.concatenate(rows)
+    arrays |= _paths(study, list(zip(methods, runs, strict=True)))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_arrays(file, arrays, OWNER, np.savez_compressed)
+
+
+def _thinned(history: Array, sampled: Array) -> tuple[Array, Array]:
+    """The generations to keep, and their rows: those sampled, the last, and each that changes the best."""
+    is_sampled = np.isin(np.arange(len(history)), sampled)
+    is_kept = is_sampled | (np.diff(history["best"], prepend=np.nan) != 0)
+    is_kept[-1] = True
+    rows = np.where(is_sampled, history, np.array(np.nan).astype(history.dtype))
+    rows["best"] = history["best"]
+    return np.flatnonzero(is_kept), rows[is_kept]
+
+
+def _paths(study: Study, runs: list[tuple[str, int]]) -> dict[str, Array]:
+    """The paths of each method's best champion, so that a report need not simulate."""
+    drawn = map(study.best_run, dict(runs)) if study.settings.is_robot_task else ()
+    owned = [(runs.index((result.method, result.run)), path) for result in drawn for path in study.paths(result)]
+    return {
+        "path_owners": np.array([owner for owner, _ in owned], int),
+        "path_lengths": np.array([len(path) for _, path in owned], int),
+        "paths": np.concatenate([np.empty((0, 2), np.float32), *(path for _, path in owned)]),
+    }
