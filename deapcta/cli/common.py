@@ -42,6 +42,8 @@ def _parse_changes(context: click.Context, option: click.Parameter, assignments:
         table = changes
         for section in sections:
             table = table.setdefault(section, {})
+            if not isinstance(table, dict):
+                raise click.BadParameter(f"{section} is given a value, so {field} cannot be set too")
         table[name] = value
     return changes
 

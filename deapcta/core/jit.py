@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-KERNEL_PACKAGES = ("core", "lanes", "networks", "simulation", "evolution", "gpu")
+KERNEL_PACKAGES = ("core", "lanes", "networks", "simulation", "evolution")
 
 
 @cache

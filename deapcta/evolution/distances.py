@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deapcta.core.jit import compiled
+from deapcta.core.types import Reals
 
-Reals = NDArray[np.float64]
 Distance = Callable[[Any, Any], float]
 
 TILE = 128  # other vectors that stay in the cache together

@@ -5,17 +5,15 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.graphs import Graph
 from deapcta.core.outcomes import Outcome, as_outcome
 from deapcta.core.randomness import stream
 from deapcta.core.traces import Trace
+from deapcta.core.types import Reals
 from deapcta.evolution.hamming import Differences, differences
 from deapcta.evolution.individuals import Individual
-
-Reals = NDArray[np.float64]
 
 
 class Group:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deapcta.core.jit import compiled
+from deapcta.core.types import Reals
 from deapcta.evolution.individuals import Individual
 from deapcta.evolution.selection import dominates
 
-Reals = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 

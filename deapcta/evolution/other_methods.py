@@ -3,15 +3,13 @@
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
 from deapcta.core.lookup import find_object
+from deapcta.core.types import Reals
 from deapcta.evolution.distances import Distance, pairwise
 from deapcta.evolution.group import Group
 from deapcta.evolution.method import Method
-
-Reals = NDArray[np.float64]
 
 
 def _function_by_name(value: Any) -> Any:

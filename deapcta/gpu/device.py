@@ -1,14 +1,13 @@
 """The traces of many runs, which never leave the GPU."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numba import cuda
-from numpy.typing import NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.traces import words_for
+from deapcta.core.types import Array
 from deapcta.evolution.hamming import summed_distances
 from deapcta.gpu import kernels
 from deapcta.gpu.kernels import WARP
@@ -17,8 +16,6 @@ from deapcta.networks.controller import elman_of
 from deapcta.simulation.records import noise_states, robot_dtype, start_records, world_record
 from deapcta.simulation.scoring import score, scored_fields
 from deapcta.tasks.schema import Task
-
-Array = NDArray[Any]
 
 TRIALS_PER_BLOCK = 4  # they share their brains' place in the cache
 WORDS_PER_BLOCK = 128
@@ -50,9 +47,9 @@ class Device:
             jit, (kernels.count_bits, kernels.sum_differences, kernels.find_changes)
         )
 
-        self.neurons = task.inputs + task.outputs + task.network.hidden
+        self.neurons = task.visible + task.network.hidden
         neuron_words, self.levels = task.trials * words_for(task.steps), (2 * population).bit_length()
-        self.words, self.visible_words = self.neurons * neuron_words, (task.inputs + task.outputs) * neuron_words
+        self.words, self.visible_words = self.neurons * neuron_words, task.visible * neuron_words
         run_bytes = 8 * self.words * 2 * (population + self.levels + 1)
         run_bytes += population * (4 * self.network.genes + task.trials * (self.ending.itemsize + 4) + 100)
         fitting = 0.8 * cuda.current_context().get_memory_info().free / run_bytes

@@ -11,8 +11,8 @@ from deapcta.evolution.hamming import count_in_planes, set_bits_and_their_counts
 from deapcta.gpu.records import copier, reader, saver
 from deapcta.lanes import any_lane, largest
 from deapcta.lanes.views import View
-from deapcta.simulation.kinematics import step
 from deapcta.simulation.mind import STEPS_PER_BURST, is_running
+from deapcta.simulation.stepping import step
 
 WARP = 32
 

@@ -140,7 +140,7 @@ for name, symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.i
 
 
 def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
-    """a·b + c, rounded once."""
+    """a·b + c, rounded once. This body rounds twice, which very rarely differs."""
     return np.float32(np.float64(np.float32(a)) * np.float32(b) + np.float32(c))
 
 

@@ -113,6 +113,7 @@ class Place(NamedTuple):
             data = context.insert_unique_const(
                 self.builder.module, f".wholes.{digest(self.view.wholes)}", cgutils.make_bytearray(self.view.wholes)
             )
+            data.align = FIELD_BYTES  # a GPU faults on a load that is not aligned
             place = self._replace(block=self.builder.bitcast(data, cgutils.voidptr_t))
         return self.builder.load(place.pointer(context.get_value_type(part)), align=FIELD_BYTES)
 

@@ -3,7 +3,8 @@
 from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, fma, maximum, minimum
 
-SLOPE = 5.0
+SLOPE = 5.0  # built into P and Q
+MAX_WEIGHT = 1e30  # beyond this a float32 total could overflow
 SATURATION = 2.9
 # A minimax fit of s·P(s²)/Q(s²), tied to ±1/2 at ±SATURATION. Constant terms come first.
 P = (36.824180603027344, 28.233972549438477, 3.231184482574463, 0.03404844552278519)

@@ -10,9 +10,7 @@ from deapcta.core.arrays import copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
 from deapcta.lanes import Record, fma, scratch_for
-from deapcta.networks.activation import logistic
-
-MAX_WEIGHT = 1e30  # beyond this a float32 sum could overflow
+from deapcta.networks.activation import MAX_WEIGHT, logistic
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The graph network of the 2009 paper."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
@@ -12,7 +12,7 @@ from deapcta.core.errors import DeapctaError
 from deapcta.core.graphs import Graph
 from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, Record, fma, largest, maximum, scratch_for, where
-from deapcta.networks.activation import SLOPE, logistic
+from deapcta.networks.activation import MAX_WEIGHT, SLOPE, logistic
 
 # A neuron's links come together, and stop before its `links_end`. That is 0 if it has none.
 NEURON = np.dtype([("bias", "f4"), ("links_end", "i4")])
@@ -36,7 +36,7 @@ class GraphNetwork:
     bias_input: bool
 
     @property
-    def sources(self) -> int:
+    def genome_inputs(self) -> int:
         return self.inputs + self.bias_input
 
     def state_fields(self, brain: np.dtype) -> list[tuple[Any, ...]]:
@@ -57,22 +57,22 @@ class GraphNetwork:
         brains = np.zeros(len(graphs), fields)
         brains["rectified"], brains["hidden_count"], brains["link_count"] = (self.rectified, hidden_counts, link_counts)
         is_neuron = np.arange(self.outputs + neurons) < self.outputs + hidden_counts[:, None]
-        brains["neurons"]["bias"][is_neuron] = _flat((graph.biases.values() for graph in graphs), float)
+        brains["neurons"]["bias"][is_neuron] = _usable([graph.biases for graph in graphs])
         self._wire(brains, graphs)
         return brains, [np.array(hidden, np.int64) for hidden in marks]
 
     def _wire(self, brains: NDArray[Any], graphs: list[Graph]) -> None:
         """Fill in the links, grouped by target. The sort is stable, since the order of a sum decides its bits."""
         rows, columns = np.nonzero(np.arange(brains["links"].shape[1]) < brains["link_count"][:, None])
-        ends = _flat(map(_numbered_ends, graphs), int).reshape(-1, 2)
-        order = np.argsort(rows * (brains["neurons"].shape[1] + self.sources) + ends[:, 1], kind="stable")
-        sources, targets = ends[order, 0], ends[order, 1] - self.sources
+        ends = np.fromiter(chain.from_iterable(map(_numbered_ends, graphs)), int).reshape(-1, 2)
+        order = np.argsort(rows * (brains["neurons"].shape[1] + self.genome_inputs) + ends[:, 1], kind="stable")
+        sources, targets = ends[order, 0], ends[order, 1] - self.genome_inputs
         is_last = (np.diff(targets, append=-1) != 0) | (np.diff(rows, append=-1) != 0)
 
         links = np.empty(len(rows), LINK)
-        first_hidden = self.sources + self.outputs
+        first_hidden = self.genome_inputs + self.outputs
         links["source"] = np.where(sources < first_hidden, sources, sources - first_hidden + self.inputs + 1)
-        links["weight"] = _flat((graph.weights.values() for graph in graphs), float)[order]
+        links["weight"] = _usable([graph.weights for graph in graphs])[order]
         links["is_last"] = is_last
         brains["links"][rows, columns] = links
         brains["neurons"]["links_end"][rows[is_last], targets[is_last]] = columns[is_last] + 1
@@ -83,16 +83,21 @@ class GraphNetwork:
             graph.check()
         except DeapctaError as error:
             raise DeapctaError(f"genome {row}: {error}") from None
-        if (graph.inputs, graph.outputs) != (self.sources, self.outputs):
+        if (graph.inputs, graph.outputs) != (self.genome_inputs, self.outputs):
             raise DeapctaError(
                 f"genome {row} has {graph.inputs} inputs and {graph.outputs} outputs, "
-                f"but the task needs {self.sources} and {self.outputs}"
+                f"but the task needs {self.genome_inputs} and {self.outputs}"
             )
         return graph
 
 
-def _flat(parts: Iterable[Iterable[float]], kind: type) -> NDArray[Any]:
-    return np.fromiter(chain.from_iterable(parts), kind)
+def _usable(tables: list[dict[Any, float]]) -> NDArray[np.float64]:
+    """The weights or the biases of all genomes, end to end."""
+    values = np.fromiter(chain.from_iterable(map(dict.values, tables)), float)
+    for index in np.flatnonzero(~(abs(values) <= MAX_WEIGHT)):
+        row = np.searchsorted(np.cumsum(list(map(len, tables))), index, "right") + 1
+        raise DeapctaError(f"genome {row} holds {values[index]}, not a usable weight")
+    return values
 
 
 def _numbered_ends(graph: Graph) -> Iterator[int]:

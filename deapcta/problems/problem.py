@@ -16,6 +16,7 @@ from deapcta.core.errors import DeapctaError
 from deapcta.core.graphs import Graph
 from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import derive_key, seeded
+from deapcta.core.types import Array
 from deapcta.evolution.catalogue import MethodLike
 from deapcta.evolution.evaluation import evaluate_one
 from deapcta.evolution.individuals import Individual, Weights, initWeights
@@ -98,7 +99,7 @@ class Problem:
         elif issubclass(kind, np.ndarray):
             individual = np.array(genome, self._example.dtype).view(kind)
         else:
-            individual = kind(np.asarray(genome).tolist())
+            individual = kind(self._as_own_genes(genome).tolist())
         individual.fitness = deepcopy(self._example.fitness)
         return individual
 
@@ -108,6 +109,9 @@ class Problem:
             for row, genome in enumerate(genomes, 1):
                 if np.size(genome) != len(self._example):
                     raise DeapctaError(f"genome {row} has {np.size(genome)} genes, not {len(self._example)}")
+        for row, genome in enumerate(genomes, 1):
+            if self._gene_type.kind != "f" and self._as_own_genes(genome).dtype != self._gene_type:
+                raise DeapctaError(f"genome {row} has a gene that is not of this problem's type, {self._gene_type}")
 
     def check_is_stored_whole(self, individual: Individual) -> None:
         """Refuse an individual that is more than its vector, since a checkpoint holds only that."""
@@ -128,6 +132,16 @@ class Problem:
         genome = np.asarray(self._example)
         outline = {"target": self.target, "minimised": self.sign < 0, "cxpb": self.cxpb}
         return outline | {"genes": genome.size, "first_genes": genome.ravel()[:8].tolist()}
+
+    def _as_own_genes(self, genome: ArrayLike) -> Array:
+        """A table holds reals. They become the problem's whole numbers or truth values, if that loses nothing."""
+        genes = np.asarray(genome)
+        own = genes.astype(self._gene_type) if self._gene_type.kind != "f" else genes
+        return own if np.array_equal(own, genes) else genes
+
+    @cached_property
+    def _gene_type(self) -> np.dtype:
+        return np.asarray(self._example).dtype
 
     @cached_property
     def _example(self) -> Individual:

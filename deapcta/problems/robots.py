@@ -19,8 +19,8 @@ from deapcta.tasks.loading import TaskLike
 
 
 class RobotProblem(Problem):
-    def __init__(self, task: TaskLike, engine: EngineName = "kinematic", threads: int | None = None) -> None:
-        self.simulator = Simulator(task, engine, threads)
+    def __init__(self, task: TaskLike, engine: EngineName = "kinematic") -> None:
+        self.simulator = Simulator(task, engine)
         self.task = task = self.simulator.task
         network, variation, parts = self.simulator.network, task.variation, Toolbox()
         parts.evaluate_batch = partial(_outcomes, self.simulator)
@@ -33,7 +33,7 @@ class RobotProblem(Problem):
         else:
             sizes = variation.model_dump(include={"neurons", "connections"})
             rates = variation.model_dump(exclude={"weight_limit", "eta", "genes_mutated", *sizes})
-            parts.register("individual", initGraph, network.sources, network.outputs, **sizes)
+            parts.register("individual", initGraph, network.genome_inputs, network.outputs, **sizes)
             parts.register("mutate", mutGraph, **rates)
         super().__init__(toolbox=parts, target=task.target, name=task.name)
         self.subgoals, self.milestone = subgoal_names(task), task.milestone

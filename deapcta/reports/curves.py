@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from deapcta.studies.checkpoints import Array
+from deapcta.core.types import Array
 from deapcta.studies.results import RunResult, sampled_generations
 from deapcta.studies.settings import Settings
 

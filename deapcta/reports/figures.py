@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from deapcta.core.types import Array
 from deapcta.reports.curves import MethodCurves
 from deapcta.reports.statistics import allowing_ties, leader, median_interval, share_solved
 from deapcta.reports.style import colour, new_figure, panels_for, pen, wrapped
-from deapcta.studies.checkpoints import Array
 from deapcta.studies.settings import Settings
 
 MECHANISMS = {

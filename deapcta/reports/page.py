@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from deapcta.reports.curves import TABLE_GENERATION
+from deapcta.reports.statistics import RESAMPLES
 from deapcta.studies.settings import Settings
 
 STYLE = """
@@ -19,14 +21,14 @@ table { border-collapse: collapse } th, td { padding: .25rem .7rem; text-align: 
 CAPTIONS = {
     "summary": """Each method at the last generation that all of its runs have reached, with a bootstrap interval
         for the median. A dash for generations to solve means that fewer than half of the runs did.""",
-    "milestone": """The first generation past the milestone, over the runs that passed it, and the best at
-        generation 500.""",
+    "milestone": f"""The first generation past the milestone, over the runs that passed it, and the best at
+        generation {TABLE_GENERATION}.""",
     "comparisons": """A is the chance that a run of the method beats a run of the other: by solving sooner or, if
         neither solves, by a better best. It has a bootstrap interval, and 0.5 means no difference. The tests are
         two-sided: Mann-Whitney on the last best, log-rank on generations to solve, and Welch's t on any milestone
         table. Each column of p-values has Holm's correction across the pairs of methods.""",
-    "performance": """The median over runs of the best so far, with a 95% interval from 5000 bootstrap resamples.
-        The asterisks are one test for each generation, and are uncorrected: cite the table above instead.""",
+    "performance": f"""The median over runs of the best so far, with a 95% bootstrap interval from {RESAMPLES}
+        resamples. The asterisks are one test for each generation, and are uncorrected: cite the table above instead.""",
     "solved": "Unsolved runs are censored at their last generation.",
     "mechanism": "Means over the runs that are still going. Diversity is measured over parents and offspring together.",
     "subgoals": "Means over the runs that are still going.",

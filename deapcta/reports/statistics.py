@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from deapcta.core.types import Array
 from deapcta.reports.curves import TABLE_GENERATION, MethodCurves
-from deapcta.studies.checkpoints import Array
 from deapcta.studies.settings import Settings
 
 RESAMPLES = 5000

@@ -9,9 +9,9 @@ from deapcta.core.arrays import are_equal, copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
 from deapcta.lanes import Block, Record, align_stack, as_rows, kernel, native_width
-from deapcta.simulation.kinematics import step
 from deapcta.simulation.mind import STEPS_PER_BURST
 from deapcta.simulation.records import world_record
+from deapcta.simulation.stepping import step
 from deapcta.simulation.trials import Trials
 from deapcta.tasks.schema import Task
 

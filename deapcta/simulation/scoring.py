@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deapcta.core.types import Reals
 from deapcta.simulation.records import touchables
 from deapcta.tasks.schema import Task
-
-Reals = NDArray[np.float64]
 
 
 def subgoal_names(task: Task) -> tuple[str, ...]:

@@ -67,7 +67,7 @@ class Simulator:
         """Run every trial of every genome. `seeds`, one a genome, matter only to a task with noise."""
         brains, marks = self._brains(list(genomes))
         trials = self.run(self.trials_for(brains, max(map(len, marks)), seeds))
-        steps, visible = (self.task.steps,) * self.task.trials, self.task.inputs + self.task.outputs
+        steps, visible = (self.task.steps,) * self.task.trials, self.task.visible
         # Copies, so that one survivor does not keep its whole batch in memory.
         traces = [
             Trace(words[: visible + len(hidden)].copy(), steps, visible, hidden)
@@ -121,7 +121,7 @@ class Simulator:
         if seeds is not None and len(seeds) != len(brains):
             raise DeapctaError(f"there are {len(seeds)} seeds for {len(brains)} genomes")
         noise = noise_states(task, [0] * len(brains) if seeds is None else seeds)
-        neurons = task.inputs + task.outputs + hidden
+        neurons = task.visible + hidden
         shape = len(brains), neurons, task.trials, words_for(task.steps)
         check_memory(2 * 8 * math.prod(shape), f"the traces of {len(brains)} genomes")
         bits = np.zeros(shape, np.uint64)

@@ -1,16 +1,18 @@
 """A study in one small file, to keep or to publish: its curves and champions, with no populations."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from deapcta.core.errors import DeapctaError
-from deapcta.studies.checkpoints import Array, Checkpoint, joined, parted
+from deapcta.core.types import Array
+from deapcta.studies.checkpoints import Checkpoint, joined, parted
 from deapcta.studies.folder import DamagedError, parse_settings, read_arrays, spell_settings, write_arrays
 from deapcta.studies.results import RunResult, Study, sampled_generations
 
-MOST_SAMPLES = 201  # of each measure but `best`, in each run
+MOST_SAMPLES = 200  # of each measure but `best`, and one more at the study's last generation
 OWNER = "archive"
 
 
@@ -63,13 +65,15 @@ def write_archive(study: Study | str | os.PathLike[str], file: str | os.PathLike
     study, file = study if isinstance(study, Study) else load_study(study), Path(file)
     if file.exists():
         raise DeapctaError(f"{file} exists: choose another name, or remove it first")
-    study.best_run()
     sampled = sampled_generations(study.settings)
-    sampled = sampled[:: -(-len(sampled) // MOST_SAMPLES)]
-    facts = [
-        (one.method, one.run, one.checkpoint.champion, one.checkpoint.champion_seed, *_thinned(one.history, sampled))
-        for one in study.runs()
-    ]
+    sampled = np.append(sampled[:: -(-len(sampled) // MOST_SAMPLES)], sampled[-1])
+    facts, leaders = [], dict[str, RunResult]()
+    for result in study.runs():  # once, as the study may be running
+        best, rivals = result.checkpoint, (leaders.get(result.method, result), result)
+        facts.append((result.method, result.run, best.champion, best.champion_seed, *_thinned(result.history, sampled)))
+        leaders[result.method] = max(rivals, key=lambda one: one.merit(study.settings.sign))
+    if not facts:
+        raise DeapctaError(f"{study.path} has no results yet")
     methods, runs, champions, seeds, generations, rows = zip(*facts, strict=True)
 
     arrays = {"settings": np.frombuffer(spell_settings(study.settings), np.uint8)}
@@ -77,7 +81,9 @@ def write_archive(study: Study | str | os.PathLike[str], file: str | os.PathLike
     arrays["champions"], arrays["champion_lengths"] = joined(champions)
     arrays["generations"], arrays["row_counts"] = joined(generations)
     arrays["rows"] = np.concatenate(rows)
-    arrays |= _paths(study, list(zip(methods, runs, strict=True)))
+    arrays |= _paths(
+        study, leaders.values() if study.settings.is_robot_task else (), list(zip(methods, runs, strict=True))
+    )
     file.parent.mkdir(parents=True, exist_ok=True)
     write_arrays(file, arrays, OWNER, np.savez_compressed)
 
@@ -92,9 +98,8 @@ def _thinned(history: Array, sampled: Array) -> tuple[Array, Array]:
     return np.flatnonzero(is_kept), rows[is_kept]
 
 
-def _paths(study: Study, runs: list[tuple[str, int]]) -> dict[str, Array]:
+def _paths(study: Study, drawn: Iterable[RunResult], runs: list[tuple[str, int]]) -> dict[str, Array]:
     """The paths of each method's best champion, so that a report need not simulate."""
-    drawn = map(study.best_run, dict(runs)) if study.settings.is_robot_task else ()
     owned = [(runs.index((result.method, result.run)), path) for result in drawn for path in study.paths(result)]
     return {
         "path_owners": np.array([owner for owner, _ in owned], int),

@@ -12,14 +12,15 @@ import numpy as np
 
 from deapcta.core.chunks import even_slices
 from deapcta.core.randomness import derive_key
-from deapcta.evolution.batches import Populations, breed_runs, interleave_runs, select_runs
+from deapcta.core.types import Array
+from deapcta.evolution.array_operators import Populations, breed_runs, interleave_runs, select_runs
 from deapcta.evolution.catalogue import MethodLike, make_method
 from deapcta.evolution.hamming import Differences
 from deapcta.evolution.other_methods import FitnessOnly
 from deapcta.evolution.trace_methods import BDO, CTA, AdaptiveCTA, Hidden, ScheduledCTA, TraceMethod
 from deapcta.problems.robots import RobotProblem
 from deapcta.simulation.scoring import score_floor
-from deapcta.studies.checkpoints import Array, Checkpoint, history_dtype
+from deapcta.studies.checkpoints import Checkpoint, history_dtype
 from deapcta.studies.jobs import Job, Progress
 
 COVERED = (FitnessOnly, BDO, CTA, ScheduledCTA, AdaptiveCTA, Hidden)
@@ -95,7 +96,7 @@ class Batch:
         progress: dict[int, Progress] = {}
         while len(progress) < len(self.keys):
             self.next_generation()
-            are_done = (self.generation >= self.settings.generations) | self.settings.stops_at(self.best)
+            are_done = self.settings.is_done(self.generation, self.best)
             if ending := set(np.flatnonzero(are_done | (time.monotonic() > self.deadline)).tolist()) - set(progress):
                 history = np.frombuffer(bytes(self.history), self.row_dtype).reshape(-1, len(self.keys))
                 progress |= {run: self._progress(run, history[:, run].copy()) for run in ending}
@@ -120,7 +121,7 @@ class Batch:
 
     def _diversify(self) -> Differences:
         task, (visible, hidden) = self.task, np.moveaxis(self.traces.differences(), -1, 0).copy()
-        bits = [task.trials * task.steps * neurons for neurons in (task.inputs + task.outputs, task.network.hidden)]
+        bits = [task.trials * task.steps * neurons for neurons in (task.visible, task.network.hidden)]
         weights = [
             method.weights(Differences(*own, *bits), generation) if isinstance(method, TraceMethod) else (0, 0)
             for method, generation, *own in zip(self.methods, self.generation.tolist(), visible, hidden, strict=True)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from deapcta.core.errors import DeapctaError
-
-Array = NDArray[Any]
+from deapcta.core.types import Array
 
 MEASURES = ("behavioural_diversity", "hidden_diversity", "plateau")
 STATE_PREFIX = "state."

@@ -2,13 +2,13 @@
 
 import heapq
 import logging
-import os
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numba
 from tqdm import tqdm
 
 from deapcta.core.chunks import CHUNKS_PER_WORKER
@@ -103,7 +103,7 @@ class Coordinator:
 
     def finish_together(self, together: Together) -> None:
         """Advance as many runs at once as a GPU holds. Generation 0, with its extra genomes, is the CPU's."""
-        threads = os.cpu_count() or 1
+        threads = numba.config.NUMBA_NUM_THREADS
         with self.bar:
             while self.waiting:
                 if self.waiting[0].generation < 0:

@@ -5,6 +5,7 @@ written first, the checkpoint is swapped in whole, and a reader needs no lock.
 """
 
 import hashlib
+import io
 import json
 import os
 import zlib
@@ -21,7 +22,8 @@ from pydantic import ValidationError
 
 from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.files import flush_to_disk, replacing, safe_name
-from deapcta.studies.checkpoints import Array, Checkpoint, history_dtype, joined, parted
+from deapcta.core.types import Array
+from deapcta.studies.checkpoints import Checkpoint, history_dtype, joined, parted
 from deapcta.studies.settings import FORMAT, Settings
 
 
@@ -51,12 +53,14 @@ def write_arrays(path: Path, arrays: dict[str, Array], owner: str, save: Callabl
 
 
 def read_arrays(path: Path, owner: str) -> dict[str, Array]:
-    with path.open("rb") as file:
-        try:
-            arrays = dict(np.load(file, allow_pickle=False))
-            stored = str(arrays.pop("checksum"))
-        except Exception as error:  # damage can surface as almost anything
-            raise DamagedError(f"{path} is truncated or damaged ({error})") from error
+    data = io.BytesIO(path.read_bytes())  # a disk that fails to read is not damage
+    try:
+        arrays = dict(np.load(data, allow_pickle=False))
+        stored = str(arrays.pop("checksum"))
+    except MemoryError:
+        raise
+    except Exception as error:  # damage can surface as almost anything
+        raise DamagedError(f"{path} is truncated or damaged ({error})") from error
     if stored != checksum(arrays, owner):
         raise DamagedError(f"{path} was altered, or belongs to another run: its checksum does not match")
     return arrays

@@ -3,11 +3,11 @@
 import numpy as np
 
 from deapcta.core.traces import words_for
+from deapcta.core.types import Array
 from deapcta.evolution.hamming import count_equal_starts, sum_channels, summed_distances
 from deapcta.networks.controller import elman_of
 from deapcta.simulation.scoring import score
 from deapcta.simulation.simulator import Simulator
-from deapcta.studies.checkpoints import Array
 
 
 class HostTraces:
@@ -15,8 +15,7 @@ class HostTraces:
         task, slots = simulator.task, 2 * population
         self.simulator, self.network = simulator, elman_of(task)
         self.brains = np.zeros((population, self.network.genes, 1), np.float32)
-        self.visible = task.inputs + task.outputs
-        neurons = self.visible + task.network.hidden
+        self.visible, neurons = task.visible, task.visible + task.network.hidden
         self.words = np.zeros((slots, neurons, task.trials * words_for(task.steps)), np.uint64)
         rows = np.arange(slots * neurons)
         self.channels = rows.reshape(slots, neurons).T.ravel(), slots * np.arange(1, neurons + 1), rows // neurons

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from deapcta.core.types import Array
 from deapcta.evolution.catalogue import MethodLike
 from deapcta.problems.problem import Problem
-from deapcta.studies.checkpoints import Array, Checkpoint
+from deapcta.studies.checkpoints import Checkpoint
 from deapcta.studies.settings import Settings
 from deapcta.tasks.schema import Task
 
@@ -26,9 +27,6 @@ class Job:
     start: Sequence[Array] = ()
     seconds: float = 0
     threads: int = 1
-
-    def is_done_at(self, checkpoint: Checkpoint) -> bool:
-        return checkpoint.generation >= self.settings.generations or self.settings.stops_at(checkpoint.best)
 
 
 class Progress(NamedTuple):

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from deapcta.core.errors import DeapctaError
-from deapcta.studies.checkpoints import Array, Checkpoint
+from deapcta.core.types import Array
+from deapcta.studies.checkpoints import Checkpoint
 from deapcta.studies.folder import DamagedError, Folder, RunFiles
 from deapcta.studies.settings import Settings
 from deapcta.tasks.schema import Task
@@ -93,7 +94,7 @@ class Study:
                 continue
             if stored:
                 checkpoint, history = stored
-                carried = settings.generations + 1 if settings.reaches(checkpoint.best, settings.target) else 0
+                carried = settings.generations + 1 if settings.stops_at(checkpoint.best) else 0
                 yield RunResult(label, number, checkpoint, history, max(len(history), carried))
         if damage:
             raise DamagedError(f"{'; '.join(damage)}. The other runs are whole. Run the study again to redo this one")

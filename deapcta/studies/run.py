@@ -12,6 +12,7 @@ from deapcta.core.chunks import even_slices
 from deapcta.core.errors import DeapctaError, WorkerLostError, describe
 from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import derive_key, seeded
+from deapcta.core.types import Array
 from deapcta.evolution.evaluation import draw_seeds, evaluate
 from deapcta.evolution.group import Group
 from deapcta.evolution.individuals import Individual
@@ -19,7 +20,7 @@ from deapcta.evolution.loop import Logbook, eaDiversity
 from deapcta.evolution.nsga2 import selSurvivorsCompiled
 from deapcta.evolution.selection import selSurvivors
 from deapcta.problems.problem import Problem
-from deapcta.studies.checkpoints import Array, Checkpoint, history_rows, joined
+from deapcta.studies.checkpoints import Checkpoint, history_rows, joined
 from deapcta.studies.jobs import Job, Progress
 
 

@@ -25,7 +25,7 @@ from deapcta.studies.folder import Folder, RunFiles, checksum, start_arrays
 from deapcta.studies.jobs import Job, Source
 from deapcta.studies.results import Study
 from deapcta.studies.run import Run
-from deapcta.studies.settings import Settings
+from deapcta.studies.settings import DEFAULT_METHODS, Settings
 from deapcta.studies.together import Together
 from deapcta.studies.workers import open_workers
 
@@ -72,7 +72,7 @@ def run_study(
     engine = engine or (stored.engine if stored else "kinematic")
     problem = find_problem(found, engine)
 
-    chosen = _by_label(methods if methods is not None else stored.methods if stored else ("cta", "bdo"))
+    chosen = _by_label(methods if methods is not None else stored.methods if stored else DEFAULT_METHODS)
     start = parted(**start_arrays(start_from)) if start_from is not None else []
     given: dict[str, Any] = {"runs": runs, "generations": generations, "population": population, "seed": seed}
     given |= {"keep_going": keep_going, "start": checksum(start_arrays(start)) if start else None}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from deapcta.core.errors import DeapctaError
 
 FORMAT = 1
+DEFAULT_METHODS = ("cta", "bdo")
 MAX_RUNS = 100_000
 MAX_GENERATIONS = 100_000_000
 MAX_POPULATION = 100_000
@@ -30,7 +31,7 @@ class Settings(BaseModel):
     population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 200
     seed: Annotated[int, Field(ge=0)] = 1
     start: str | None = None  # the digest of the genomes that runs start from
-    methods: Annotated[tuple[str, ...], Field(min_length=1)] = ("cta", "bdo")
+    methods: Annotated[tuple[str, ...], Field(min_length=1)] = DEFAULT_METHODS
     method_settings: dict[str, dict[str, str]] = {}  # defaults too, in case they change
     runs: Annotated[int, Field(ge=1, le=MAX_RUNS)] = 10
     generations: Annotated[int, Field(ge=0, le=MAX_GENERATIONS)] = 1000
@@ -51,6 +52,9 @@ class Settings(BaseModel):
 
     def stops_at(self, best: Any) -> Any:
         return not self.keep_going and self.reaches(best, self.target)
+
+    def is_done(self, generation: Any, best: Any) -> Any:
+        return (generation >= self.generations) | self.stops_at(best)
 
     @property
     def identity(self) -> str:

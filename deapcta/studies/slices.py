@@ -13,11 +13,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from deapcta.core.errors import DeapctaError, describe
+from deapcta.core.types import Array
 from deapcta.problems.finding import find_problem
 from deapcta.problems.problem import Problem
 from deapcta.problems.robots import RobotProblem
 from deapcta.studies.batch import Batch, uncovered
-from deapcta.studies.checkpoints import Array
 from deapcta.studies.host_traces import HostTraces
 from deapcta.studies.jobs import Job, Progress, Source
 from deapcta.studies.run import Run
@@ -31,7 +31,7 @@ def advance(job: Job) -> Progress:
         if not isinstance(problem, RobotProblem) or uncovered(problem, {job.label: job.method}):
             return Run(job, problem).advance(job.seconds)
         first = None if job.checkpoint else Run(job, problem).advance(0)
-        if first and job.is_done_at(first.checkpoint):
+        if first and (not job.seconds or job.settings.is_done(0, first.checkpoint.best)):
             return first
         job = replace(job, checkpoint=first.checkpoint) if first else job
         (progress,) = Batch([job], problem, HostTraces(problem.simulator, job.settings.population)).advance()

@@ -17,7 +17,7 @@ COMMENT = re.compile(r'[\s"]*# ')  # but not a spreadsheet's #DIV/0! or ####
 
 def format_rows(rows: Iterable[ArrayLike]) -> Iterable[str]:
     """Lines that `read_rows` reads back exactly."""
-    return (",".join(map(repr, np.asarray(row).tolist())) for row in rows)
+    return (",".join(map(repr, np.asarray(row, float).tolist())) for row in rows)
 
 
 def read_rows(path: Path) -> list[NDArray[np.float64]]:
@@ -35,17 +35,25 @@ def read_rows(path: Path) -> list[NDArray[np.float64]]:
     separator = _separator(max(lines.values(), key=lambda line: sum(map(str.isdigit, line)), default=""))
 
     rows: list[NDArray[np.float64]] = []
-    has_index = False
+    has_index, doubtful_line = False, 0
     for number, line in lines.items():
         cells = _cells(line, separator)
         values = [_number(cell) for cell in cells]
         if not rows and _is_heading(cells, values):
             has_index = cells[0] == "" and len(cells) > 2  # as pandas writes it
+            doubtful_line = number if None not in values else 0
             continue
+        if doubtful_line and not all(cell.lstrip("+-").isdigit() for cell in cells):
+            doubtful_line = 0
         for column, (cell, value) in enumerate(zip(cells, values, strict=True), 1):
             if (value is None or not math.isfinite(value)) and column > has_index:
                 raise DeapctaError(f"{path}, line {number}, column {column}: '{cell[:30]}' is not a finite number")
         rows.append(np.array(values[has_index:], float))
+    if doubtful_line:
+        raise DeapctaError(
+            f"{path}, line {doubtful_line} may number the columns, or be a row of whole numbers like the others: "
+            "delete it, or write one of its numbers with a decimal point"
+        )
     if not rows:
         raise DeapctaError(f"{path} has no rows of numbers")
     return rows

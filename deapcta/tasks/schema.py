@@ -210,6 +210,11 @@ class Task(Section):
         return 3 if self.balls else 2
 
     @property
+    def visible(self) -> int:
+        """The neurons of a trace that are not hidden."""
+        return self.inputs + self.outputs
+
+    @property
     def trials(self) -> int:
         return len(self.robot.starts)
 
@@ -251,7 +256,7 @@ class Task(Section):
         for index, switch in enumerate(self.lights.switches if self.lights else ()):
             if any(light >= lights for light in switch.turns_on):
                 yield f"lights.switches[{index}].turns_on: lights are numbered from 0 to {lights - 1}"
-        neurons = self.inputs + self.outputs + self.network.hidden
+        neurons = self.visible + self.network.hidden
         if (size := self.steps * self.trials * neurons / 8) > MAX_TRACE_BYTES:
             yield f"steps: one robot's trace would take {size / 1e6:.0f} MB, over {MAX_TRACE_BYTES / 1e6:.0f} MB"
         yield from self._reasons_it_cannot_be_solved()

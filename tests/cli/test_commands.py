@@ -50,6 +50,7 @@ def test_tasks_and_show(cli, tmp_path):
         ("run maze --engine ode", "box2d"),
         ("run maze --set robot.radius=500", "robot.starts[0]"),
         ("run maze --set robot", "FIELD=VALUE"),
+        ("run maze --set network=graph --set network.hidden=3", "network is given a value"),
         ("run maze --out short.csv", "is a file"),
         ("run maze --start-from short.csv", "has 3 genes"),
         ("run tests.toys:problem --network graph", "own evaluator"),

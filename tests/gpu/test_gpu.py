@@ -42,6 +42,7 @@ def test_the_simulation_compiles_to_exactly_rounded_float32(ptx, name, noise):
     kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot)
     code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4")
     assert "fma.rn.f32" in code
+    assert re.findall(r".align [12] .*wholes", code) == []
     assert re.findall(r"\S*(?:mul\.f32|approx|div\.full|ftz|\.f64)\S*", code) == []
 
 
@@ -99,6 +100,18 @@ def test_a_noisy_run_stops_at_its_target_as_on_the_cpu(tmp_path, gpu):
     on_gpu(tmp_path / "gpu", options)
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
     assert any(0 < result.checkpoint.generation < 6 for result in stored.runs())
+
+
+def test_a_gpu_with_other_diversity_than_the_cpus_is_stopped(tmp_path, gpu):
+    script = f"""
+from deapcta.gpu.device import Traces
+from tests.toys import study
+right = Traces.differences
+Traces.differences = lambda traces: right(traces) + 1
+study({str(tmp_path)!r}, "maze", changes={{"steps": 2}}, runs=1, population=2, workers=None, device="cuda")
+"""
+    assert "does not give the CPU's results" in run(sys.executable, "-c", script, status=1).stderr
+    assert deapcta.load_study(tmp_path).best_run().checkpoint.generation == 0
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_an_elman_controller_matches_the_plain_version(seed):
 def test_a_graph_controller_matches_the_plain_version(seed, rectified, bias_input):
     network = GraphNetwork(3, 2, rectified, bias_input)
     with seeded(seed):
-        graph = deapcta.initGraph(network.sources, 2, neurons=(0, 8))
+        graph = deapcta.initGraph(network.genome_inputs, 2, neurons=(0, 8))
     controller, hidden = Controller(network, np.array(graph)), dict.fromkeys(graph.hidden, 0.0)
 
     def values(activity):
@@ -59,3 +59,13 @@ def test_a_controller_gives_the_simulators_bits_and_can_be_reset():
         controller.reset()
     with pytest.raises(deapcta.DeapctaError, match="7 inputs"):
         controller([1.0])
+
+
+@pytest.mark.parametrize("value", [float("nan"), 1e39])
+@pytest.mark.parametrize("table", ["weights", "biases"])
+def test_an_unusable_weight_in_a_graph_is_named(table, value):
+    graphs = [deapcta.initGraph(15, 2) for _ in range(3)]
+    values = getattr(graphs[1], table)
+    values[next(iter(values))] = value
+    with pytest.raises(deapcta.DeapctaError, match="genome 2 holds"):
+        deapcta.Simulator("lights")(graphs)

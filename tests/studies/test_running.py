@@ -137,3 +137,10 @@ def test_a_method_whose_default_changed_is_another_study(tmp_path):
     study(tmp_path, methods=[toys.Ageing])
     with pytest.raises(deapcta.DeapctaError, match=r"Ageing.rate is 1.0, not 3.0"):
         study(tmp_path, methods=[Ageing])
+
+
+def test_a_run_that_keeps_going_speaks_only_for_the_generations_that_it_ran(tmp_path):
+    study(tmp_path, "tests.toys:solvable", generations=30, keep_going=True)
+    stored = study(tmp_path, "tests.toys:solvable", generations=33, runs=1)
+    assert all(result.checkpoint.best >= stored.settings.target for result in stored.runs())
+    assert stored.dataframe().groupby("run").generation.max().tolist() == [33, 30]

@@ -49,6 +49,7 @@ def test_exported_rows_come_back_exactly(tmp_path, rows):
         (b"1,2,3\ntotal", "line 2"),
         (b"#DIV/0!,2,3\n1,2,3", "line 1, column 1"),
         (b"1,2,3\n####,2,3", "line 2, column 1"),
+        (b"0,1,2,3,4\n4,2,1,0,3", "line 1 may number the columns"),
         (b"", "no rows"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],
@@ -57,3 +58,21 @@ def test_no_row_is_dropped_in_silence(tmp_path, data, message):
     (tmp_path / "table.csv").write_bytes(data)
     with pytest.raises(deapcta.DeapctaError, match=message):
         read_rows(tmp_path / "table.csv")
+
+
+def test_exported_permutations_and_bits_come_back(tmp_path):
+    rows = [[0, 1, 2, 3, 4], [True, False], [4, 2, 1, 0, 3]]
+    (tmp_path / "table.csv").write_text("\n".join(format_rows(rows)))
+    assert [row.tolist() for row in read_rows(tmp_path / "table.csv")] == rows
+
+
+def test_whole_number_genomes_stay_whole_from_export_to_score_and_start(cli, tmp_path):
+    """The evaluator insists on ints."""
+    run = "run tests.toys:stock --methods cta --runs 2 --generations 2 --population 4 --workers 1"
+    cli(f"{run} --out first")
+    (tmp_path / "best.csv").write_text(exported := cli("export first --champions"))
+    scores = list(map(float, cli("score tests.toys:stock best.csv").split()))
+    assert list(map(int, scores)) == [line.count("1") for line in exported.splitlines()]
+    cli(f"{run} --out second --start-from best.csv")
+    (tmp_path / "best.csv").write_text(exported.replace("0.0", "0.5"))
+    cli("score tests.toys:stock best.csv", fails_with="genome 1 has a gene that is not of this problem's type")

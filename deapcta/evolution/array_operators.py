@@ -4,20 +4,18 @@ They call the loop's own operators, with the keys that its stream would give the
 tournament's, one for each child's mutation, one for the seeds, and one for the shuffle.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deapcta.core.arrays import copy
 from deapcta.core.jit import compiled
 from deapcta.core.randomness import key_at, permutation, uniform_at
+from deapcta.core.types import Array
 from deapcta.evolution.evaluation import SEED_LIMIT
 from deapcta.evolution.mutation import perturb_polynomially
 from deapcta.evolution.nsga2 import survivors
 from deapcta.evolution.selection import tournaments
-
-Array = NDArray[Any]
 
 
 class Populations(NamedTuple):
