@@ -28,7 +28,7 @@ CAPTIONS = {
         two-sided: Mann-Whitney on the last best, log-rank on generations to solve, and Welch's t on any milestone
         table. Each column of p-values has Holm's correction across the pairs of methods.""",
     "performance": f"""The median over runs of the best so far, with a 95% bootstrap interval from {RESAMPLES}
-        resamples. The asterisks are one test for each generation, and are uncorrected: cite the table above instead.""",
+        resamples. The asterisks are one test for each generation, and are uncorrected: cite the table above.""",
     "solved": "Unsolved runs are censored at their last generation.",
     "mechanism": "Means over the runs that are still going. Diversity is measured over parents and offspring together.",
     "subgoals": "Means over the runs that are still going.",
