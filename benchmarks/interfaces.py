@@ -65,7 +65,8 @@ def start_up(interface):
 def through_study(interface, task, method, population, generations):
     """Generations a second, over both runs. Generation 0 has twice the genomes, so it counts as two."""
     options = f"--methods={method}", f"--population={population}", f"--generations={generations}"
-    return 2 * (generations + 2) / (until_the_last_checkpoint(interface, task, *options) - start_up(interface))
+    waiting = start_up(interface)  # first, as it compiles
+    return 2 * (generations + 2) / (until_the_last_checkpoint(interface, task, *options) - waiting)
 
 
 def interfaces():

@@ -1,6 +1,7 @@
 """Choosing parents and survivors."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from deap import tools
@@ -15,7 +16,15 @@ def selSurvivors(individuals: Sequence[Individual], k: int) -> list[Individual]:
     """DEAP's `selNSGA2` with its fast sort, or `selBest` for one objective, where that sort fails."""
     if len(individuals[0].fitness.values) == 1:
         return tools.selBest(individuals, k)
-    return tools.selNSGA2(individuals, k, nd="log")
+    return tools.selNSGA2(_contenders(individuals, k), k, nd="log")
+
+
+def _contenders(individuals: Sequence[Individual], k: int) -> list[Individual]:
+    """Leave out some that `k` others dominate. DEAP's sort is quadratic when most have the same, lowest score."""
+    objectives = np.array([individual.fitness.wvalues for individual in individuals], float)
+    scores, diversity = objectives[:, :-1], objectives[:, -1]
+    is_hopeless = (scores == scores.min(axis=0)).all(axis=1) & (diversity < np.sort(diversity)[-k:][0])
+    return list(compress(individuals, ~is_hopeless))
 
 
 def selParents(individuals: Sequence[Individual], k: int) -> list[Individual]:

@@ -3,6 +3,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
+from deap import tools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -21,16 +22,19 @@ def scored(rows, weights=(1.0,)):
 
 @settings(max_examples=400)
 @given(st.integers(0, 10**6), st.integers(1, 60), st.integers(1, 7), st.sampled_from([1, 2, 4, 1000]), st.data())
-def test_the_compiled_selection_is_deaps_own_ties_included(seed, count, objectives, levels, data):
+def test_both_selections_are_deaps_own_ties_included(seed, count, objectives, levels, data):
     rng = np.random.default_rng(seed)
     weights = tuple(rng.choice([1.0, -1.0, 0.3], objectives).tolist())
     theirs = scored((rng.integers(levels, size=(count, objectives)) / 7).tolist(), weights)
-    ours, k = deepcopy(theirs), data.draw(st.integers(1, count))
+    k = data.draw(st.integers(1, count))
 
     def outcome(chosen):
         return [(one[0], getattr(one.fitness, "crowding_dist", 0)) for one in chosen]
 
-    assert outcome(selSurvivorsCompiled(ours, k)) == outcome(deapcta.selSurvivors(theirs, k))
+    compiled, plain = (outcome(select(deepcopy(theirs), k)) for select in (selSurvivorsCompiled, deapcta.selSurvivors))
+    assert (
+        compiled == plain == outcome(tools.selNSGA2(theirs, k, "log") if objectives > 1 else tools.selBest(theirs, k))
+    )
 
 
 @pytest.mark.parametrize("size", [2, 3, 5, 10, 201])
