@@ -32,7 +32,7 @@ CAPTIONS = {
     "solved": "Unsolved runs are censored at their last generation.",
     "mechanism": "Means over the runs that are still going. Diversity is measured over parents and offspring together.",
     "subgoals": "Means over the runs that are still going.",
-    "paths": "Each method's best champion, with a colour for each start.",
+    "paths": "Each method's best champion, with a colour for each start. Among lights, a path ends at the last one.",
     "networks": "The network of each method's best champion.",
 }
 

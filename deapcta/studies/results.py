@@ -126,8 +126,9 @@ class Study:
         return self.simulator().controller(self.champion(method, run))
 
     def paths(self, result: RunResult) -> list[Array]:
-        """Where a run's champion goes in each trial, as (x, y) rows."""
-        return list(map(path_of, self.simulator().watch(result.checkpoint.champion, result.checkpoint.champion_seed)))
+        """Where a run's champion goes in each trial, as (x, y) rows, until it presses the last of any switches."""
+        trials = self.simulator().watch(result.checkpoint.champion, result.checkpoint.champion_seed)
+        return [path_of(states[: 1 + (states["objects"]["pressed_at"][:, -1] < 0).sum()]) for states in trials]
 
     def simulator(self, engine: Any = None) -> "Simulator":
         from deapcta.simulation.simulator import Simulator

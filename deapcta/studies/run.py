@@ -23,6 +23,8 @@ from deapcta.problems.problem import Problem
 from deapcta.studies.checkpoints import Checkpoint, history_rows, joined
 from deapcta.studies.jobs import Job, Progress
 
+GENOMES_TO_FILL_LANES = 8  # one alone would make a vector engine seem several times slower
+
 
 class Run:
     """A run in memory. With `spread`, which has workers evaluate chunks, its evaluations are made elsewhere."""
@@ -72,8 +74,9 @@ class Run:
             joined(pair)
             self.problem.check_is_stored_whole(pair[0])
             seeds = draw_seeds(2)
-            for index in range(2):  # only the second is timed, as the first may compile
-                evaluate([pair[index]], self.toolbox, [seeds[index]])
+            copies = min(GENOMES_TO_FILL_LANES, self.job.settings.population) if self.problem.threaded else 1
+            for index, count in enumerate((1, copies)):  # only the second is timed, as the first may compile
+                evaluate([pair[index]] * count, self.toolbox, [seeds[index]] * count)
             Group(pair)
         return pair, self._evaluation_seconds
 
