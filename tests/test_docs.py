@@ -25,7 +25,10 @@ def run_line(line, cli):
         command = runpy.run_path(str(ROOT / "start.py"))["JOBS"][arguments.split()[1]][1]
         return command.startswith("pytest") or run_line(command, cli)
     if program == "python":
-        return run(sys.executable, ROOT / arguments.split()[0], *arguments.split()[1:], "--help")
+        is_run_whole = "routes" in arguments  # tests/experiments draws the figures, and benchmarks take too long
+        return run(
+            sys.executable, ROOT / arguments.split()[0], *arguments.split()[1:], *["--help"] * (not is_run_whole)
+        )
     if program == "scoop":
         Path("hosts.txt").write_text("localhost 2")
         return run(*SCOOP, *shlex.split(f"{arguments.replace('-n 16', '-n 2')} {TINY}"))

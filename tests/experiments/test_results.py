@@ -1,0 +1,43 @@
+"""The stored results are the product's own."""
+
+import runpy
+
+import pandas as pd
+import pytest
+
+import deapcta
+from tests.toys import ROOT
+
+ARCHIVES = sorted(ROOT.glob("experiments/results/*.npz"))
+each_archive = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+
+
+def test_every_task_has_results_and_they_stay_small():
+    assert [archive.stem for archive in ARCHIVES] == sorted(path.stem for path in ROOT.glob("environments/*.toml"))
+    assert sum(archive.stat().st_size for archive in ARCHIVES) < 10e6
+
+
+@each_archive
+def test_every_champion_gets_its_stored_score_on_the_built_in_task(archive):
+    stored = [result.checkpoint for result in deapcta.load_study(archive).runs()]
+    replayed = deapcta.Simulator(archive.stem)([run.champion for run in stored], [run.champion_seed for run in stored])
+    assert replayed.performance.tolist() == [run.best for run in stored]
+
+
+@each_archive
+def test_a_fresh_run_begins_as_the_stored_one_did(archive, tmp_path):
+    stored = deapcta.load_study(archive)
+    method = stored.settings.methods[0]
+    expected = next(stored.runs(method, 0)).table().dropna(subset="plateau").iloc[0]
+    options = {"methods": method, "runs": 1, "generations": int(expected.generation), "workers": 1, "quiet": True}
+    fresh = deapcta.run_study(archive.stem, tmp_path, **options)
+    assert fresh.settings.identity == stored.settings.identity
+    pd.testing.assert_series_equal(fresh.dataframe().iloc[-1], expected, check_exact=True)
+
+
+def test_one_command_draws_every_figure_with_no_simulator(tmp_path, monkeypatch):
+    monkeypatch.setattr("deapcta.simulation.simulator.Simulator", None)
+    script = runpy.run_path(str(ROOT / "experiments/figures.py"))
+    script["main"](["--out", str(tmp_path)], standalone_mode=False)
+    for name in script["REPORTS"]:
+        assert {"performance", "solved", "mechanism", "paths"} <= {path.stem for path in tmp_path.glob(f"{name}/*.pdf")}
