@@ -28,11 +28,11 @@ def test_every_champion_gets_its_stored_score_on_the_built_in_task(archive):
 def test_a_fresh_run_begins_as_the_stored_one_did(archive, tmp_path):
     stored = deapcta.load_study(archive)
     method = stored.settings.methods[0]
-    expected = next(stored.runs(method, 0)).table().dropna(subset="plateau").iloc[0]
-    options = {"methods": method, "runs": 1, "generations": int(expected.generation), "workers": 1, "quiet": True}
-    fresh = deapcta.run_study(archive.stem, tmp_path, **options)
+    fresh = deapcta.run_study(archive.stem, tmp_path, methods=method, runs=2, generations=8, workers=1, quiet=True)
     assert fresh.settings.identity == stored.settings.identity
-    pd.testing.assert_series_equal(fresh.dataframe().iloc[-1], expected, check_exact=True)
+    expected = pd.concat([next(stored.runs(method, run)).table()[:9] for run in range(2)], ignore_index=True)
+    assert expected.plateau.notna().any()
+    pd.testing.assert_frame_equal(fresh.dataframe().where(expected.notna()), expected, check_exact=True)
 
 
 def test_one_command_draws_every_figure_with_no_simulator(tmp_path, monkeypatch):
