@@ -17,6 +17,7 @@ REPORTS = {
     "balls": ("balls", None),
     "sequenced": ("sequenced", None),
     "corner": ("corner", ["cta", "bdo", "fitness"]),
+    "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
     "lights": ("lights", None),
 }
 
