@@ -32,7 +32,7 @@ def write_report(
     With `methods`, it has those alone, in that order. If a run is damaged, the report is written from the
     others, and then the damage is raised.
     """
-    study = study if isinstance(study, Study) else load_study(study)
+    study = load_study(study)
     settings = study.settings.model_copy(update={"methods": tuple(dict.fromkeys(methods or study.settings.methods))})
     folder, damage = Path(out or study.report_folder), list[DamagedError]()
 

@@ -55,14 +55,16 @@ class Archive(Study):
         raise DeapctaError(f"{self.path} is an archive, which keeps champions but no populations")
 
 
-def load_study(path: str | os.PathLike[str]) -> Study:
-    """Open the study in a folder, or in an archive."""
+def load_study(path: Study | str | os.PathLike[str]) -> Study:
+    """Open the study in a folder, or in an archive. One that is already open is returned as it is."""
+    if isinstance(path, Study):
+        return path
     return Archive(path) if Path(path).is_file() else Study(path)
 
 
 def write_archive(study: Study | str | os.PathLike[str], file: str | os.PathLike[str]) -> None:
     """Write a study's curves and champions to a new `file`, which can be reported, exported and replayed."""
-    study, file = study if isinstance(study, Study) else load_study(study), Path(file)
+    study, file = load_study(study), Path(file)
     if file.exists():
         raise DeapctaError(f"{file} exists: choose another name, or remove it first")
     sampled = sampled_generations(study.settings)

@@ -67,7 +67,7 @@ class Batch:
             np.array([getattr(checkpoint, name) for checkpoint in self.start])
             for name in ("generation", "best", "champion", "champion_seed")
         )
-        self.history, self.row_dtype = bytearray(), history_dtype(self.settings.subgoals)
+        self.history, self.row_dtype = list[Array](), history_dtype(self.settings.subgoals)
         self.rows = np.arange(len(jobs))[:, None]
 
         size, slots = self.settings.population, (len(jobs), 2 * self.settings.population)
@@ -98,8 +98,8 @@ class Batch:
             self.next_generation()
             are_done = self.settings.is_done(self.generation, self.best)
             if ending := set(np.flatnonzero(are_done | (time.monotonic() > self.deadline)).tolist()) - set(progress):
-                history = np.frombuffer(bytes(self.history), self.row_dtype).reshape(-1, len(self.keys))
-                progress |= {run: self._progress(run, history[:, run].copy()) for run in ending}
+                history = np.stack(self.history, axis=1)
+                progress |= {run: self._progress(run, history[run]) for run in ending}
         return [progress[run] for run in range(len(self.keys))]
 
     def next_generation(self) -> None:
@@ -117,7 +117,7 @@ class Batch:
         reached = (self.subgoals[self.rows, runs.members] > score_floor(task)).mean(axis=1)
         for name, shares in zip(self.settings.subgoals, reached.T, strict=True):
             row[f"reached_{name}"] = shares
-        self.history += row.tobytes()
+        self.history.append(row)
 
     def _diversify(self) -> Differences:
         task, (visible, hidden) = self.task, np.moveaxis(self.traces.differences(), -1, 0).copy()
