@@ -41,9 +41,10 @@ def as_outcome(result: Any) -> Outcome:
     if isinstance(result, Outcome):
         return result
     values = list(result) if isinstance(result, tuple | list) else [result]
-    trace = values.pop() if values and isinstance(values[-1], Trace) else None
+    trace = values.pop() if values and isinstance(values[-1], Trace | None) else None
     try:
         performance, *others = map(float, np.hstack(values).tolist())
     except (TypeError, ValueError):
-        raise DeapctaError(f"evaluate must return (performance, trace) or an Outcome, not {result!r:.80}") from None
+        expected = "(performance, recorder.trace()) or an Outcome"
+        raise DeapctaError(f"evaluate must return {expected}, not {result!r:.80}") from None
     return Outcome(performance, trace, others=tuple(others))

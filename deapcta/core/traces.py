@@ -67,8 +67,13 @@ class Recorder:
         self._marks = marks
         self._steps: list[tuple[NDArray[np.float64], ...]] = []
         self._trial_ends: list[int] = []
+        self._is_taken = False
 
-    def record(self, inputs: ArrayLike, outputs: ArrayLike, hidden: ArrayLike = ()) -> None:
+    def record(self, inputs: ArrayLike, outputs: ArrayLike, hidden: ArrayLike | None = None) -> None:
+        """Add one step. Join several hidden layers with `numpy.concatenate`."""
+        if self._is_taken:
+            self._steps, self._trial_ends, self._is_taken = [], [], False
+        hidden = () if hidden is None else hidden
         # Copies, since networks and simulators often reuse their buffers.
         self._steps.append((np.array(inputs, float), np.array(outputs, float), np.array(hidden, float)))
 
@@ -77,9 +82,12 @@ class Recorder:
         self._trial_ends.append(len(self._steps))
 
     def trace(self) -> Trace:
+        """What was recorded. The next `record` begins another trace."""
         if not self._steps:
             raise DeapctaError("the trace is empty: call Recorder.record at each step")
         layers = [self._layer(index, name) for index, name in enumerate(self._thresholds)]
+        self._refuse_sizes([layer.shape[1] for layer in layers])
+        self._is_taken = True
         trials = np.split(np.hstack(layers), self._trial_ends)
         if len(trials[-1]) == 0:
             trials.pop()
@@ -95,4 +103,16 @@ class Recorder:
         values = [step[index].ravel() for step in self._steps]
         if len(set(map(len, values))) > 1:
             raise DeapctaError(f"the number of {name} recorded changes from step to step")
-        return np.array(values) > np.ravel(self._thresholds[name])
+        thresholds = np.ravel(self._thresholds[name])
+        if len(thresholds) not in (1, len(values[0])):
+            raise DeapctaError(f"{name} has {len(thresholds)} thresholds, but {len(values[0])} values are recorded")
+        return np.array(values) > thresholds
+
+    def _refuse_sizes(self, sizes: list[int]) -> None:
+        """`Recorder(inputs=4, outputs=2, hidden=5)` reads like sizes, and would leave nearly every bit at 0."""
+        whole = [pair for pair in zip(self._thresholds.values(), sizes, strict=True) if isinstance(pair[0], int)]
+        if all(given == size for given, size in whole) and any(size > 1 for _, size in whole):
+            raise DeapctaError(
+                "a Recorder takes thresholds, not the sizes of layers: 0.5 suits logistic neurons, and 0 suits tanh. "
+                "If these are thresholds, write them with a decimal point"
+            )

@@ -33,6 +33,7 @@ class Group:
             individual.outcome = as_outcome(individual.outcome)
         self.outcomes: list[Outcome] = [individual.outcome for individual in individuals]
         self.offspring = [index for index, individual in enumerate(individuals) if not individual.fitness.valid]
+        self._check_outcomes()
         scores = _table([(outcome.performance, *outcome.others) for outcome in self.outcomes], "performance")
         self.scores = scores * self.signs(scores.shape[1])
 
@@ -79,6 +80,22 @@ class Group:
             vector[[columns[key] for key in graph]] = list(graph.values())
         return vectors
 
+    def _check_outcomes(self) -> None:
+        if len(counts := {1 + len(outcome.others) for outcome in self.outcomes}) > 1:
+            raise DeapctaError(
+                f"evaluate gave {min(counts)} and {max(counts)} scores, but must always give equally many. "
+                "A penalty needs a tuple with a value for each score, and none for diversity"
+            )
+        if 0 in self.individuals[0].fitness.weights:
+            raise DeapctaError("a fitness weight cannot be 0. To do without diversity, use the method `fitness`")
+        # A clone shares its parent's outcome. One with no trace or descriptor may just be a constant penalty.
+        owners = {id(one.outcome): one for one in self.individuals if one.fitness.valid}
+        for child in (self.individuals[index] for index in self.offspring):
+            parent, outcome = owners.get(id(child.outcome)), child.outcome
+            is_inherited = parent is not None and (outcome.trace or outcome.descriptor is not None)
+            if is_inherited and not np.array_equal(child, parent):
+                raise DeapctaError("a changed clone still has its parent's `outcome`: evaluate the offspring first")
+
     def _optional(self, name: str) -> Reals:
         rows = [getattr(outcome, name) for outcome in self.outcomes]
         if rows[0] is None or np.size(rows[0]) == 0:
@@ -92,5 +109,5 @@ def _table(rows: Sequence[object], name: str) -> Reals:
     except (TypeError, ValueError):
         raise DeapctaError(f"each individual's {name} must be numbers, and equally many") from None
     if not np.isfinite(table).all():
-        raise DeapctaError(f"an individual's {name} is NaN or infinite")
+        raise DeapctaError(f"an individual's {name} is NaN or infinite. Give a failure a finite penalty")
     return table

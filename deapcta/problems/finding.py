@@ -37,6 +37,8 @@ def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network:
         return problem
     if not isinstance(found, Task | str | os.PathLike):
         raise DeapctaError(f"{task} is a {type(found).__name__}, not a deapcta.Task, a deapcta.Problem or a toolbox")
+    if str(task).endswith(".py"):
+        raise DeapctaError(f"say which object in {task} is the task, as in {str(task).removesuffix('.py')}:toolbox")
     found = load_task(found)
     try:
         return found.changed(**changes) if changes else found

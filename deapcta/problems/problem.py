@@ -79,7 +79,8 @@ class Problem:
         toolbox = add_diversity(copy(self.parts), method, seed, run)
         if hasattr(self.parts, "diversify"):  # it was made ready before, so its selection is deliberate
             toolbox.select, toolbox.select_parents = self.parts.select, self.parts.select_parents
-        toolbox.register("individual", _born, self.parts.individual, toolbox.key, count())
+        if seed is not None:
+            toolbox.register("individual", _born, self.parts.individual, toolbox.key, count())
         toolbox.register("population", tools.initRepeat, list, toolbox.individual)
         toolbox.double_start = True
         return toolbox

@@ -27,12 +27,42 @@ def test_a_recorder_refuses_what_it_cannot_align():
         recorder.trace()
 
 
-@pytest.mark.parametrize("result", [2, (2.0,), np.float32(2), [2], np.array([2.0])])
+@pytest.mark.parametrize(
+    ("thresholds", "message"),
+    [
+        ({"inputs": 3, "outputs": 1, "hidden": 2}, "not the sizes"),
+        ({"hidden": 2}, "not the sizes"),
+        ({"inputs": [0, 0]}, "inputs has 2 thresholds, but 3 values"),
+    ],
+)
+def test_a_recorder_refuses_what_cannot_be_its_thresholds(thresholds, message):
+    recorder = deapcta.Recorder(**thresholds)
+    recorder.record([1, 2, 3], 1, [1, 3])
+    with pytest.raises(deapcta.DeapctaError, match=message):
+        recorder.trace()
+
+
+@pytest.mark.parametrize("thresholds", [{"hidden": 2.0}, {"inputs": 0, "hidden": 2}])
+def test_a_threshold_may_happen_to_equal_a_size(thresholds):
+    recorder = deapcta.Recorder(**thresholds)
+    recorder.record([1, 2, 3], 1, [1, 3])
+    assert recorder.trace().unpack().ravel().tolist() == [1, 1, 1, 1, 0, 1]
+
+
+def test_a_reused_recorder_keeps_evaluations_apart():
+    recorder = deapcta.Recorder()
+    for value in (1, 0):
+        recorder.record(value, value, None)
+        recorder.end_trial()
+        assert recorder.trace().unpack().tolist() == recorder.trace().unpack().tolist() == [[[value]], [[value]]]
+
+
+@pytest.mark.parametrize("result", [2, (2.0,), np.float32(2), [2], np.array([2.0]), (2, None)])
 def test_any_usual_way_to_return_a_score_is_understood(result):
     assert as_outcome(result).performance == 2
 
 
-@pytest.mark.parametrize("result", [None, "good", (), (1, None)])
+@pytest.mark.parametrize("result", [None, "good", (), (1, deapcta.Recorder())])
 def test_other_results_are_refused(result):
     with pytest.raises(deapcta.DeapctaError, match="must return"):
         as_outcome(result)

@@ -1,10 +1,11 @@
 import multiprocessing
+import pickle
 import random
 from copy import copy
 
 import numpy as np
 import pytest
-from deap import tools
+from deap import algorithms, tools
 
 import deapcta
 from tests import toys
@@ -100,6 +101,67 @@ def test_a_run_can_stop_and_carry_on():
     assert logbook.select("gen") == [0, 1, 2]
     deapcta.eaDiversity(population, toolbox, 8, logbook=logbook)
     assert [(list(one), one.fitness.values) for one in population] == whole
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_a_pickled_run_carries_on_with_a_new_toolbox(seed):
+    def begin(generations):
+        random.seed(3)
+        toolbox = toys.problem.toolbox("novelty:k=3", seed)
+        evolve(toolbox, generations=1)
+        return deapcta.eaDiversity(toolbox.population(n=10), toolbox, generations)
+
+    saved, (whole, _) = pickle.dumps((*begin(4), random.getstate())), begin(8)
+    toolbox = toys.problem.toolbox("novelty:k=3", seed)
+    population, logbook, state = pickle.loads(saved)
+    random.setstate(state)
+    deapcta.eaDiversity(population, toolbox, 8, logbook=logbook)
+    assert [(one, one.fitness.values) for one in population] == [(one, one.fitness.values) for one in whole]
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_runs_of_one_toolbox_share_no_random_numbers_and_no_archive(seed):
+    toolbox, draws, archives = toys.problem.toolbox("novelty", seed), [], []
+    toolbox.register("mutate", lambda child: draws.append(random.random()) or (child,))
+    for _ in range(3):
+        evolve(toolbox, size=4, generations=2)
+        archives.append(len(toolbox.diversify.state["archive"]))
+    assert len(set(draws)) == 3 * 4 * 2
+    assert archives == [3 * 4] * 3
+
+
+def test_random_seed_decides_a_run_whose_toolbox_has_no_seed():
+    toolbox, results = toys.problem.toolbox("cta"), []
+    for seed in (1, 2, 1):
+        random.seed(seed)
+        results.append(evolve(toolbox, generations=2)[0])
+    assert results[0] == results[2] != results[1]
+
+
+def test_a_changed_clone_is_not_given_its_parents_score():
+    toolbox = toys.problem.toolbox("cta", 1)
+    population, _ = deapcta.eaDiversity(toolbox.population(n=6), toolbox, 0)
+    offspring = algorithms.varAnd(population, toolbox, 0, 1)
+    with pytest.raises(deapcta.DeapctaError, match="evaluate the offspring first"):
+        toolbox.diversify(population + offspring)
+    deapcta.evaluate(offspring, toolbox)
+    assert toolbox.diversify(population + offspring).offspring == [*range(6, 12)]
+
+
+def test_a_stock_penalty_works_with_a_tuple_and_is_explained_without():
+    def penalised(delta):
+        toolbox = deapcta.make_toolbox(toys.stock, "cta", 1)
+        toolbox.decorate("evaluate", tools.DeltaPenalty(lambda bits: bits[0] == 1, delta))
+        return evolve(toolbox, generations=2)[1].champion
+
+    assert penalised((99.0,))[0] == 1
+    with pytest.raises(deapcta.DeapctaError, match="penalty needs a tuple"):
+        penalised(99.0)
+
+
+def test_a_plain_logbook_is_refused():
+    with pytest.raises(deapcta.DeapctaError, match="that eaDiversity returned"):
+        evolve(toys.problem.toolbox("cta", 1), logbook=tools.Logbook())
 
 
 def test_the_logged_measures():
