@@ -7,6 +7,7 @@ python start.py test [pytest options]
 import os
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -27,6 +28,9 @@ def main() -> int:
     requirement, command = JOBS[sys.argv[1]]
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True)
+    # Or a script beside a clone that is named deapcta would import that folder, as an empty package.
+    packages = sysconfig.get_path("purelib", "venv", {"base": ENVIRONMENT})
+    Path(packages, "deapcta-clone.pth").write_text(str(ROOT))
     print(f"Installing into {ENVIRONMENT}", flush=True)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", requirement]
     return subprocess.call(install, cwd=ROOT) or subprocess.call(

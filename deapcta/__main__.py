@@ -1,3 +1,3 @@
 from deapcta.cli import main
 
-main()
+main(prog_name="deapcta")

@@ -3,11 +3,11 @@
 import click
 
 from deapcta.cli.run import run
-from deapcta.cli.studies import archive, export, replay, report
+from deapcta.cli.studies import archive, drop, export, replay, report
 from deapcta.cli.tasks import score, show, tasks
 
 
-@click.group("deapcta", commands=[run, report, export, score, replay, archive, tasks, show])
+@click.group("deapcta", commands=[run, report, export, score, replay, archive, drop, tasks, show])
 @click.help_option("-h", "--help")
 @click.version_option(package_name="deapcta")
 def main() -> None:

@@ -28,6 +28,7 @@ HOW_TO_RESUME = "All work up to the last checkpoint is saved. Run the same comma
 @set_option
 @click.option("--keep-going", is_flag=True, default=None, help="Do not stop a run when it reaches the target.")
 @click.option("--start-from", type=FILE, metavar="CSV", help="Genomes that every run starts from.")
+@click.option("--edited", type=click.Choice(["redo", "keep"]), help="For the runs of a method whose code has changed.")
 @click.option("--workers", type=click.IntRange(1), help="Local processes.  [default: all cores]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @click.option("--quiet", is_flag=True, help="Show no progress bar.")

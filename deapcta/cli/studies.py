@@ -1,4 +1,4 @@
-"""The commands that read a study: `report`, `export`, `replay` and `archive`. DIR may be an archive too."""
+"""The commands for a study that exists: `report`, `export`, `replay`, `archive` and `drop`."""
 
 import sys
 from pathlib import Path
@@ -51,21 +51,30 @@ def export(folder: Path, champions: bool, population: bool, method: str | None, 
 @folder_argument
 @method_option
 @run_option
+@click.option("--generation", type=click.IntRange(0), help="The champion as of then. The run is evolved again.")
 @engine_option
 @click.option("--out", type=PATH, metavar="GIF", help="Where to write.  [default: DIR/report/replay.gif]")
 @click.option("--frames", type=click.IntRange(2, 3000), default=400, show_default=True, help="About how many.")
 def replay(
-    folder: Path, method: str | None, run: int | None, engine: str | None, out: Path | None, frames: int
+    folder: Path,
+    method: str | None,
+    run: int | None,
+    generation: int | None,
+    engine: str | None,
+    out: Path | None,
+    frames: int,
 ) -> None:
-    """Animate the best champion beside its neurons, and draw its paths."""
+    """Animate the best champion beside its neurons, and draw its paths. DIR may be an archive."""
     from deapcta.reports.champions import write_replay
     from deapcta.studies.archives import load_study
+    from deapcta.studies.rewinding import rewound
 
     study = load_study(folder)
-    out = out or study.report_folder / "replay.gif"
+    out = out or study.report_folder / ("replay.gif" if generation is None else f"replay-{generation}.gif")
     if out.suffix.lower() != ".gif":
         raise DeapctaError(f"--out must end in .gif, unlike {out}")
     result = study.best_run(method, run)
+    result = result if generation is None else rewound(study, result, generation)
     performance = write_replay(study, result, out, engine, frames)
     click.echo(f"{result.method} run {result.run} scores {performance!r} (stored: {result.checkpoint.best!r})")
     click.echo(f"Animation: {out}\nPaths: {out.with_suffix('.png')}")
@@ -83,3 +92,14 @@ def archive(folder: Path, file: Path) -> None:
 
     write_archive(folder, file)
     click.echo(f"Archive: {file}")
+
+
+@click.command(cls=Command)
+@folder_argument
+@click.argument("method")
+def drop(folder: Path, method: str) -> None:
+    """Take a method out of a study. Its runs stay in DIR/runs, with .dropped added to their folder's name."""
+    from deapcta.studies.folder import Folder
+
+    Folder(folder).drop(method)
+    click.echo(f"Dropped {method}. `deapcta report` writes the report without it.")

@@ -17,6 +17,8 @@ from deapcta.evolution.trace_methods import BDO, CTA, AdaptiveCTA, Hidden, Sched
 
 MethodLike = str | Method | type[Method] | Callable[[Group], ArrayLike]
 
+HOW_TO_DECLARE = "Declare settings as fields, as in `k: int = 5`, and keep what changes in self.state, with no __init__"
+
 
 def _methods(value: Any) -> Any:
     return tuple(map(make_method, split_on_plus(value)))
@@ -84,7 +86,7 @@ def make_method(method: MethodLike, **settings: Any) -> Method:
     except ValidationError as error:
         raise explain(error, f"method {method}") from None
     except (TypeError, ValueError) as error:
-        raise DeapctaError(f"method {method}: {error}. Declare settings as fields, with no __init__") from error
+        raise DeapctaError(f"method {method}: {error}. {HOW_TO_DECLARE}") from error
     raise DeapctaError(f"method {method}: expected a deapcta.Method, or a function of the group")
 
 

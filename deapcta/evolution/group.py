@@ -46,7 +46,7 @@ class Group:
 
     @property
     def performance(self) -> Reals:
-        return self.scores[:, 0]
+        return self.scores[:, 0].copy()  # so that a method's `+=` cannot change an objective
 
     @cached_property
     def traces(self) -> list[Trace]:
@@ -92,8 +92,8 @@ class Group:
         owners = {id(one.outcome): one for one in self.individuals if one.fitness.valid}
         for child in (self.individuals[index] for index in self.offspring):
             parent, outcome = owners.get(id(child.outcome)), child.outcome
-            is_inherited = parent is not None and (outcome.trace or outcome.descriptor is not None)
-            if is_inherited and not np.array_equal(child, parent):
+            is_detailed = outcome.trace or outcome.descriptor is not None
+            if parent is not None and is_detailed and not np.array_equal(child, parent):
                 raise DeapctaError("a changed clone still has its parent's `outcome`: evaluate the offspring first")
 
     def _optional(self, name: str) -> Reals:

@@ -47,21 +47,21 @@ class Method(BaseModel):
 
     def objectives(self, group: Group) -> ArrayLike:
         """A row of numbers to maximise for each individual."""
-        diversity = np.asarray(self.diversity(group), float)
+        scores, diversity = group.scores.copy(), np.asarray(self.diversity(group), float)
         if diversity.shape != (len(group),):
             raise DeapctaError(f"diversity gave shape {diversity.shape} for {len(group)} individuals")
-        return np.column_stack([group.scores, diversity])
+        return np.column_stack([scores, diversity])
 
     def __call__(self, individuals: Sequence[Individual], generation: int = 0) -> Group:
         """Set the fitness of every individual, parents included, from their outcomes."""
         group, fitness = Group(individuals, generation), individuals[0].fitness
         try:
-            objectives = np.asarray(self.objectives(group), float).reshape(len(group), -1)
+            objectives = np.column_stack([np.asarray(self.objectives(group), float)])
+            if objectives.shape != (len(group), objectives.shape[-1]):
+                raise DeapctaError(f"objectives gave shape {objectives.shape}, not a row for each of {len(group)}")
             if not np.isfinite(objectives).all():
                 raise DeapctaError("an objective is NaN or infinite")
-            for name, kept in self.state.items():
-                if not (isinstance(name, str) and isinstance(kept, np.ndarray) and kept.dtype.kind in "biuf"):
-                    raise DeapctaError(f"state[{name!r}] must be a NumPy array of numbers, under a name")
+            self._check_state()
             given = objectives.shape[1]
             slots = max(given, group.scores.shape[1]) if isinstance(fitness, Fitness) else len(fitness.weights)
             if not given <= slots <= max(given, group.scores.shape[1] + 1):
@@ -73,6 +73,13 @@ class Method(BaseModel):
         for individual, row in zip(individuals, values.tolist(), strict=True):
             individual.fitness.values = row
         return group
+
+    def _check_state(self) -> None:
+        """Hold it as arrays, as it would be after a checkpoint."""
+        for name, kept in self.state.items():
+            self.state[name] = np.asarray(kept if isinstance(kept, np.ndarray | np.generic | int | float) else None)
+            if not isinstance(name, str) or self.state[name].dtype.kind not in "biuf":
+                raise DeapctaError(f"state[{name!r}] must be a number or a NumPy array of numbers, with a str as key")
 
 
 def _spelled(value: Any) -> str:

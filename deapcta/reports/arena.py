@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Rectangle
 
 from deapcta.reports.style import colour, new_figure, panels_for
@@ -14,6 +15,8 @@ from deapcta.tasks.geometry import unit_vector
 from deapcta.tasks.schema import Task
 
 WALL, LIGHT, BALL = "#3b4252", "#f0c419", "#c2410c"
+MOST_STARTS_IN_KEY = 4
+INCHES_A_SYMBOL = 1.05
 
 
 def draw_arena(axes: Axes, task: Task, with_balls: bool = True) -> None:
@@ -61,21 +64,47 @@ def draw_starts(axes: Axes, task: Task) -> None:
         axes.plot([x, x + radius * cos], [y, y + radius * sin], color=colour(index), zorder=5)
 
 
+def start_symbols(task: Task) -> list[Line2D]:
+    starts = range(task.trials if task.trials <= MOST_STARTS_IN_KEY else 0)
+    return [symbol(f"start {index + 1}", "o", "none", colour(index)) for index in starts]
+
+
+def draw_key(figure: Figure, task: Task, robot_symbols: list[Line2D]) -> None:
+    """Say under the arena what its symbols are."""
+    symbols = list(robot_symbols)
+    if task.balls:
+        symbols += [symbol("ball", "o", BALL, BALL), symbol("basket", "o", (LIGHT, 0.35), "none")]
+        symbols += [symbol("its lights", "*", LIGHT)]
+    if task.goal:
+        symbols += [symbol("goal", "*", LIGHT)]
+    if task.lights:
+        symbols += [symbol("lit at first", "o", LIGHT), symbol("turns on", r"$\rightarrow$", "0.6", "0.6")]
+        symbols += [symbol(f"the goal is light {len(task.lights.switches) - 1}", "", "none")]
+    columns = min(max(len(symbols), 1), int(figure.get_figwidth() / INCHES_A_SYMBOL))
+    figure.legend(handles=symbols, loc="outside lower center", ncols=columns, fontsize="small", handletextpad=0.2)
+
+
+def symbol(label: str, marker: str, face: Any, edge: Any = WALL, **style: Any) -> Line2D:
+    look = {"markerfacecolor": face, "markeredgecolor": edge, "markersize": 9, "linestyle": ""}
+    return Line2D([], [], label=label, marker=marker, **look | style)
+
+
 def task_figure(task: Task) -> Figure:
     (left, top), (right, bottom) = task.arena.interior
-    figure = new_figure(6.4, 0.9 + 5.7 * np.clip((bottom - top) / (right - left), 0.3, 1.3))
+    figure = new_figure(6.4, 1.2 + 5.7 * np.clip((bottom - top) / (right - left), 0.3, 1.3))
     axes = figure.subplots()
     draw_arena(axes, task)
     draw_starts(axes, task)
     axes.set_axis_on()  # for reading off coordinates
     axes.set(xlabel="x", ylabel="y")
     axes.set_title(f"{task.name}\n{task.description}".strip(), fontsize="medium", wrap=True)
+    draw_key(figure, task, start_symbols(task))
     return figure
 
 
 def paths_figure(task: Task, paths: dict[str, Sequence[Any]]) -> Figure:
     """A panel for each title, with a path for each trial. A path is an array of (x, y) rows."""
-    figure, panels = panels_for(len(paths), 4.2 + 0.2 * max(title.count("\n") for title in paths))
+    figure, panels = panels_for(len(paths), 4.3 + 0.2 * max(title.count("\n") for title in paths))
     for axes, (title, trials) in zip(panels, paths.items(), strict=True):
         draw_arena(axes, task)
         draw_starts(axes, task)
@@ -84,4 +113,5 @@ def paths_figure(task: Task, paths: dict[str, Sequence[Any]]) -> Figure:
                 *np.vstack([task.robot.starts[index][:2], path]).T, color=colour(index), linewidth=0.8, alpha=0.85
             )
         axes.set_title(title, fontsize="medium")
+    draw_key(figure, task, start_symbols(task))
     return figure

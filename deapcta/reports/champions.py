@@ -12,16 +12,17 @@ from deapcta.reports.replay import write_animation
 from deapcta.reports.style import theme, wrapped
 from deapcta.reports.wiring import networks_figure
 from deapcta.simulation.scoring import score
-from deapcta.studies.results import RunResult, Study, path_of
+from deapcta.studies.results import RunResult, Study, path_of, until_done
 
 
 def _title(result: RunResult, performance: float) -> str:
-    return f"{wrapped(result.method)}, run {result.run}, scores {performance:.3g}"
+    return f"{wrapped(result.method)}, run {result.run}, generation {result.found_at}\nscores {performance:.3g}"
 
 
 def champion_figures(study: Study, champions: list[RunResult]) -> dict[str, Figure]:
     task, titled = study.task, {_title(result, result.checkpoint.best): result for result in champions}
     figures = {"paths": paths_figure(task, {title: study.paths(result) for title, result in titled.items()})}
+    figures["paths"].suptitle(f"{task.name}: the best of all of each method's runs")
     if task.network.kind == "graph":
         graphs = {title: Graph.from_vector(result.checkpoint.champion) for title, result in titled.items()}
         figures["networks"] = networks_figure(task, graphs)
@@ -34,6 +35,7 @@ def write_replay(study: Study, result: RunResult, path: Path, engine: str | None
     task, trials = simulator.task, simulator.watch(best.champion, best.champion_seed)
     performance = float(score(task, np.array([[states[-1] for states in trials]]))[0][0])
     title, hidden = (f"{task.name}: {_title(result, performance)}", len(simulator.controller(best.champion).marks))
+    trials = list(map(until_done, trials))
     path.parent.mkdir(parents=True, exist_ok=True)
     with theme():
         with replacing(path) as file:

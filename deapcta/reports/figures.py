@@ -21,6 +21,7 @@ MECHANISMS = {
 }
 POINTS_WHEN_AVERAGED = 150
 LONGEST_STRIP_LABEL = 10
+STILL_GOING = "in the runs that have not yet stopped"
 ASTERISK = (6, 2, 0)
 
 
@@ -57,6 +58,9 @@ def performance(methods: list[MethodCurves], settings: Settings) -> Figure:
         generations, label = curves.generations[: curves.known], f"{wrapped(curves.label)} (n = {len(curves.best)})"
         _line(axes, generations, np.median(curves.best, axis=0), index, f"{index + 1}. " * is_numbered + label)
         axes.fill_between(generations, *median_interval(curves.best), color=colour(index), alpha=0.18, linewidth=0)
+    if settings.target is not None:  # so that a median that never moves is seen for what it is
+        axes.update_datalim([(0, settings.target)])
+        axes.autoscale_view()
     label = "Best performance so far" + " (lower is better)" * (settings.sign < 0)
     axes.set(title=f"{settings.name}: median and its 95% interval", ylabel=label)
     _legend(figure, axes)
@@ -113,7 +117,7 @@ def mechanism(methods: list[MethodCurves], settings: Settings) -> Figure:
             _line(axes, *_averaged(curves, name), index, wrapped(curves.label))
         axes.set(title=title, ylim=(0, max(axes.get_ylim()[1], 0.01)))
     panels[0].set_ylabel("Mean share")
-    figure.suptitle(f"{settings.name}: diversity, and the novelty plateau")
+    figure.suptitle(f"{settings.name}: diversity and the novelty plateau, {STILL_GOING}")
     _legend(figure, panels[0])
     return figure
 
@@ -125,6 +129,6 @@ def subgoals(methods: list[MethodCurves], settings: Settings) -> Figure:
         for index, name in enumerate(settings.subgoals):
             _line(axes, *_averaged(curves, f"reached_{name}"), index, name.replace("_", " "))
         axes.set(title=wrapped(curves.label), ylabel="Share of the population", ylim=(-0.03, 1.03))
-    figure.suptitle(f"{settings.name}: subgoals reached")
+    figure.suptitle(f"{settings.name}: subgoals reached, {STILL_GOING}")
     _legend(figure, panels[0])
     return figure

@@ -24,9 +24,10 @@ CAPTIONS = {
     "milestone": f"""The first generation past the milestone, over the runs that passed it, and the best at
         generation {TABLE_GENERATION}.""",
     "comparisons": """A is the chance that a run of the method beats a run of the other: by solving sooner or, if
-        neither solves, by a better best. It has a bootstrap interval, and 0.5 means no difference. The tests are
-        two-sided: Mann-Whitney on the last best, log-rank on generations to solve, and Welch's t on any milestone
-        table. Each column of p-values has Holm's correction across the pairs of methods.""",
+        neither solves, by a better best, however slightly. With no target, to solve is to pass the milestone.
+        A has a bootstrap interval, and 0.5 means no difference. The tests are two-sided: Mann-Whitney on the last
+        best, log-rank on generations to solve, and Welch's t on any milestone table. Each column of p-values has
+        Holm's correction across the pairs of methods.""",
     "performance": f"""The median over runs of the best so far, with a 95% bootstrap interval from {RESAMPLES}
         resamples. The asterisks are one test for each generation, and are uncorrected: cite the table above.""",
     "solved": "Unsolved runs are censored at their last generation.",

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, Rectangle, Wedge
 from PIL import Image
 
-from deapcta.reports.arena import BALL, LIGHT, WALL, draw_arena
+from deapcta.reports.arena import BALL, LIGHT, WALL, draw_arena, draw_key, symbol
 from deapcta.reports.style import colour, new_figure
 from deapcta.reports.wiring import input_names, output_names
 from deapcta.studies.results import path_of
@@ -43,12 +43,16 @@ class Stage:
     def __init__(self, task: Task, trials: list[Any], trial: int, hidden: int, title: str) -> None:
         self.task, self.trial, self.states = task, trial, trials[trial]
         self.scored_before = sum(states["scored"][-1] for states in trials[:trial])
-        self.figure = new_figure(9.6, 4.6, dpi=90)
+        self.figure = new_figure(9.6, 5.2, dpi=90)
         self.arena, self.raster = self.figure.subplots(1, 2, width_ratios=[1, 1.1])
         self.figure.suptitle(title, fontsize="medium")
         self.arena.set_title(" ", fontsize="small")
         draw_arena(self.arena, task, with_balls=False)
         self._draw_raster(hidden)
+        sensing = {Laser: symbol("laser", "_", "none", "0.55"), Slice: symbol("in sight", "v", (LIGHT, 0.4), "none")}
+        symbols = [mark for kind, mark in sensing.items() if kind in map(type, task.robot.sensors)]
+        lit = symbol("lit", "o", "none", LIGHT, markeredgewidth=2)
+        draw_key(self.figure, task, symbols + [lit] * bool(task.lights))
 
     def pictures(self, steps: list[int], swatches: bool = False) -> Iterator[Image.Image]:
         canvas: Any = self.figure.canvas
@@ -86,6 +90,7 @@ class Stage:
         names = [*input_names(task), *map(str, range(hidden)), *output_names(task)] if row <= MOST_NAMED_ROWS else []
         self.raster.set_yticks(np.arange(len(names)) + 0.5, names, fontsize="x-small")
         self.raster.set(xlim=(0, len(states)), ylim=(row, 0), xlabel="Step")
+        self.raster.set_title("Each row is a neuron: darker is more active", fontsize="small")
         self.raster.tick_params(axis="y", length=0)
 
     def _moving_parts(self, step: int) -> Iterator[Artist]:
@@ -135,8 +140,9 @@ class Stage:
             distance = np.hypot(state["x"] - task.goal.place[0], state["y"] - task.goal.place[1])
             score = "at the goal" if state["finished"] else f"{distance:.0f} from the goal"
         else:
-            score = f"{(state['objects']['pressed_at'] >= 0).sum()} switches pressed"
-        return f"trial {self.trial + 1} of {task.trials}, step {step + 1}: {score}"
+            pressed = state["objects"]["pressed_at"] >= 0
+            score = "at the last light" if pressed[-1] else f"switches pressed: {pressed.sum()}"
+        return f"trial {self.trial + 1} of {task.trials}, step {step + 1}, {score}"
 
     def _swatches(self) -> Iterator[Artist]:
         """Colours that the palette must have, although its one frame may lack them."""

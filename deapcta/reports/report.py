@@ -47,7 +47,8 @@ def write_report(
     if not found:
         raise damage[0] if damage else DeapctaError(f"{study.path} has no results yet")
     folder.mkdir(parents=True, exist_ok=True)
-    contents = Contents([*map(str, damage), *_shortfall(found, settings)], _tables(found, settings), {})
+    shortfall = list(_shortfall(found, settings))
+    contents = Contents([*map(str, damage), *shortfall], _tables(found, settings), {})
     with theme():
         drawn = _figures(found, settings)
         try:
@@ -55,6 +56,8 @@ def write_report(
         except DeapctaError as error:
             contents.notes.append(f"The champions are not drawn: {error}.")
         for name, figure in drawn.items():
+            if shortfall:  # a figure travels without its page
+                figure.text(0.995, 0.005, "unfinished study", ha="right", va="bottom", fontsize="small", color="0.4")
             figure.draw_without_rendering()
             figure.set_layout_engine(None)  # or each file would lay it out again
             contents.images[name] = _rendered(figure, "png")

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-COLOURS = sns.color_palette("colorblind")
+PALETTE = sns.color_palette("colorblind")
+COLOURS = [*PALETTE[:3], PALETTE[4], (0.15, 0.15, 0.15), PALETTE[9], PALETTE[3], *PALETTE[5:9]]  # its oranges apart
 DASHES = ("-", "--", "-.", ":")
 DPI = 130
 LONGEST_LINE = 20

@@ -1,5 +1,6 @@
 """What is checked before a study writes anything."""
 
+import sys
 from contextlib import suppress
 from copy import deepcopy
 
@@ -8,30 +9,52 @@ import numpy as np
 from deapcta.core.errors import DeapctaError, describe
 from deapcta.core.memory import check_memory
 from deapcta.core.randomness import seeded
-from deapcta.evolution.catalogue import MethodLike, make_method
+from deapcta.evolution.catalogue import METHODS, MethodLike, make_method
 from deapcta.evolution.individuals import Individual
+from deapcta.evolution.method import Method
 from deapcta.problems.problem import Problem
 from deapcta.studies.folder import DamagedError
 from deapcta.studies.results import Study
+from deapcta.studies.run import Run
 
 COPIES_OF_A_GENERATION = 5  # at most: parents, offspring, the engine's batch, and the first two side by side
 GENOMES_RECHECKED = 4
 
 
-def check_fit(pair: list[Individual], methods: dict[str, MethodLike], population: int) -> None:
-    """Refuse a method that does not fit the problem, or a population that does not fit in memory."""
-    for label, method in methods.items():
-        try:
-            with seeded(0):
-                make_method(method)(deepcopy(pair))
-        except DeapctaError:
-            raise
-        except Exception as error:
-            raise DeapctaError(f"method {label}: {describe(error)}") from error
+def check_fit(run: Run, pair: list[Individual], methods: dict[str, MethodLike]) -> None:
+    """Refuse a population that does not fit in memory, or a method that does not fit the problem."""
+    population = run.job.settings.population
     if trace := pair[0].outcome.trace:
         check_memory(
             COPIES_OF_A_GENERATION * population * trace.words.nbytes, f"the traces of a population of {population}"
         )
+    for label, method in methods.items():
+        try:
+            _try_method(label, make_method(method), deepcopy(pair))
+        except DeapctaError:
+            if type(make_method(method)) in METHODS.values():
+                raise
+            _try_method(label, make_method(method), run.first_group())  # a user's may need more than two
+
+
+def _try_method(label: str, method: Method, individuals: list[Individual]) -> None:
+    before = _attributes(method)
+    try:
+        with seeded(0):
+            method(individuals)
+    except DeapctaError:
+        raise
+    except Exception as error:
+        raise DeapctaError(f"method {label}: {describe(error)}") from error
+    for name, value in _attributes(method).items():
+        if value != before.get(name):
+            raise DeapctaError(f"method {label} changes self.{name}, which a checkpoint would lose: use self.state")
+
+
+def _attributes(method: Method) -> dict[str, str]:
+    attributes = vars(method) | (method.__pydantic_private__ or {})
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return {name: repr(value) for name, value in attributes.items() if value is not method.state}
 
 
 def check_same_evaluator(problem: Problem, study: Study) -> None:

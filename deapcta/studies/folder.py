@@ -4,6 +4,7 @@ A run's history only ever grows, and its checkpoint says how much of it counts. 
 written first, the checkpoint is swapped in whole, and a reader needs no lock.
 """
 
+import glob
 import hashlib
 import io
 import json
@@ -98,7 +99,10 @@ class Folder:
     def read_settings(self) -> Settings:
         file = self._settings_file
         if not self.holds_study():
-            raise DeapctaError(f"{self.path} holds no study: it has no {file.name}")
+            reason = f"it has no {file.name}" if self.path.exists() else "there is no such folder or file"
+            archives = [*self.path.glob("*.npz"), *self.path.parent.glob(f"{glob.escape(self.path.name)}.npz")]
+            hint = f". Did you mean an archive, such as {min(archives)}?" if archives else ""
+            raise DeapctaError(f"{self.path} holds no study: {reason}{hint}")
         return parse_settings(file.read_bytes(), file)
 
     def write_settings(self, settings: Settings) -> None:
@@ -110,6 +114,26 @@ class Folder:
 
     def write_start(self, genomes: Sequence[ArrayLike]) -> None:
         write_arrays(self._start_file, start_arrays(genomes), "")
+
+    def runs_of(self, method: str) -> Path:
+        # The digest keeps apart names that differ only in punctuation or letter case.
+        plain = safe_name(method.lower())
+        return self.path / "runs" / (plain if plain == method else f"{plain}-{zlib.crc32(method.encode()):08x}")
+
+    def set_aside(self, method: str) -> None:
+        """Keep a method's runs under another name, where the study no longer sees them."""
+        _set_aside(self.runs_of(method), "dropped")
+
+    def drop(self, method: str) -> None:
+        """Take a method out of the study."""
+        self.read_settings()  # before the lock makes a folder
+        with self.locked():
+            settings = self.read_settings()
+            settings.check_has(method)
+            if not (others := tuple(other for other in settings.methods if other != method)):
+                raise DeapctaError(f"{method} is the study's only method")
+            self.set_aside(method)
+            self.write_settings(settings.forgetting([method], defaults_too=True).model_copy(update={"methods": others}))
 
     def check_is_usable(self) -> None:
         if self.path.is_file():
@@ -140,10 +164,7 @@ class RunFiles:
     """The checkpoint and the history of one run."""
 
     def __init__(self, folder: Folder, settings: Settings, method: str, run: int) -> None:
-        # The digest keeps apart names that differ only in punctuation or letter case.
-        plain = safe_name(method.lower())
-        name = plain if plain == method else f"{plain}-{zlib.crc32(method.encode()):08x}"
-        self.checkpoint_file = folder.path / "runs" / name / f"{run}.npz"
+        self.checkpoint_file = folder.runs_of(method) / f"{run}.npz"
         self.history_file = self.checkpoint_file.with_suffix(".history")
         self._owner, self._row = f"{settings.identity}/{method}/{run}", history_dtype(settings.subgoals)
 
@@ -174,6 +195,11 @@ class RunFiles:
 
     def set_aside(self) -> None:
         """Keep damaged files under another name, so that the run can start again."""
-        for file in filter(Path.exists, (self.history_file, self.checkpoint_file)):
-            names = (file.with_name(f"{file.name}.damaged{number or ''}") for number in count())
-            file.rename(next(name for name in names if not name.exists()))
+        for file in (self.history_file, self.checkpoint_file):
+            _set_aside(file, "damaged")
+
+
+def _set_aside(path: Path, reason: str) -> None:
+    names = (path.with_name(f"{path.name}.{reason}{number or ''}") for number in count())
+    if path.exists():
+        path.rename(next(name for name in names if not name.exists()))

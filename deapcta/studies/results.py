@@ -30,6 +30,11 @@ def sampled_generations(settings: Settings) -> Array:
     return np.unique([*range(0, settings.generations, stride), settings.generations])
 
 
+def until_done(states: Array) -> Array:
+    """A trial's states, until the last of any switches is pressed. What follows cannot change the performance."""
+    return states[: 1 + (states["objects"]["pressed_at"][:, -1] < 0).sum()]
+
+
 def path_of(states: Array) -> Array:
     return np.column_stack([states["x"], states["y"]])
 
@@ -54,9 +59,14 @@ class RunResult:
         values = self.history[name][np.minimum(generations, len(self.history) - 1)]
         return np.where(generations < known, values, np.nan)
 
+    @property
+    def found_at(self) -> int:
+        """The generation in which the champion arose."""
+        return int(np.argmax(self.history["best"] == self.checkpoint.best))
+
     def merit(self, sign: int) -> tuple[Any, ...]:
         """Higher for a better champion and, among equals, for one that was found sooner."""
-        return sign * self.checkpoint.best, -np.argmax(self.history["best"] == self.checkpoint.best)
+        return sign * self.checkpoint.best, -self.found_at
 
     def table(self) -> "pd.DataFrame":
         import pandas as pd
@@ -82,8 +92,7 @@ class Study:
     def runs(self, method: str | None = None, run: int | None = None) -> Iterator[RunResult]:
         """Each run that has begun, sorted by method and run. Damaged ones are reported after the rest."""
         settings, damage = self.settings, []
-        if method is not None and method not in settings.methods:
-            raise DeapctaError(f"the study has no method {method}. It has {', '.join(settings.methods)}")
+        settings.check_has(method, run)
         for label, number in sorted(settings.all_runs()):
             if method not in (None, label) or run not in (None, number):
                 continue
@@ -126,9 +135,9 @@ class Study:
         return self.simulator().controller(self.champion(method, run))
 
     def paths(self, result: RunResult) -> list[Array]:
-        """Where a run's champion goes in each trial, as (x, y) rows, until it presses the last of any switches."""
+        """Where a run's champion goes in each trial, as (x, y) rows."""
         trials = self.simulator().watch(result.checkpoint.champion, result.checkpoint.champion_seed)
-        return [path_of(states[: 1 + (states["objects"]["pressed_at"][:, -1] < 0).sum()]) for states in trials]
+        return [path_of(until_done(states)) for states in trials]
 
     def simulator(self, engine: Any = None) -> "Simulator":
         from deapcta.simulation.simulator import Simulator

@@ -80,6 +80,13 @@ class Run:
             Group(pair)
         return pair, self._evaluation_seconds
 
+    def first_group(self) -> list[Individual]:
+        """Evaluated individuals, as many as a method is shown."""
+        with self._naming_failures(), seeded(derive_key(self.toolbox.key, 0)):
+            group = self.toolbox.population(n=2 * self.job.settings.population)
+            evaluate(group, self.toolbox)
+        return group
+
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:
         try:

@@ -21,15 +21,16 @@ from deapcta.simulation.simulator import EngineName
 from deapcta.studies.checkpoints import parted
 from deapcta.studies.checks import check_fit, check_same_evaluator
 from deapcta.studies.coordinator import Coordinator, RunState
+from deapcta.studies.edits import code_digest
 from deapcta.studies.folder import Folder, RunFiles, checksum, start_arrays
 from deapcta.studies.jobs import Job, Source
 from deapcta.studies.results import Study
 from deapcta.studies.run import Run
-from deapcta.studies.settings import DEFAULT_METHODS, Settings
+from deapcta.studies.settings import DEFAULT_METHODS, Settings, code_key
 from deapcta.studies.together import Together
 from deapcta.studies.workers import open_workers
 
-INHERITED = {"population", "seed", "start", "methods", "runs", "generations", "keep_going"}
+INHERITED = {"population", "seed", "start", "runs", "generations", "keep_going"}
 
 
 def run_study(
@@ -46,6 +47,7 @@ def run_study(
     changes: dict[str, Any] | None = None,
     keep_going: bool | None = None,
     start_from: Sequence[ArrayLike] | None = None,
+    edited: Literal["redo", "keep"] | None = None,
     device: Literal["cpu", "cuda"] | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -61,6 +63,7 @@ def run_study(
     Args:
         changes: to the task's fields, as for `Task.changed`.
         start_from: genomes that every run starts from. Random ones fill the rest of the population.
+        edited: whether to redo or keep the runs of a method whose code has changed. By default it is an error.
         executor: runs the jobs, in place of local processes.
         scheduler: the address of a Dask scheduler.
         command: recorded in the study, as what made it.
@@ -72,14 +75,18 @@ def run_study(
     engine = engine or (stored.engine if stored else "kinematic")
     problem = find_problem(found, engine)
 
-    chosen = _by_label(methods if methods is not None else stored.methods if stored else DEFAULT_METHODS)
+    chosen = _stored_methods(stored) if stored and methods is None else _by_label(methods)
     start = parted(**start_arrays(start_from)) if start_from is not None else []
     given: dict[str, Any] = {"runs": runs, "generations": generations, "population": population, "seed": seed}
     given |= {"keep_going": keep_going, "start": checksum(start_arrays(start)) if start else None}
-    given["method_settings"] = {label: make_method(method).spelled_settings() for label, method in chosen.items()}
-    asked = _settings(problem, stored, engine=engine, methods=tuple(chosen), commands=command and (command,), **given)
+    asked = _settings(problem, stored, chosen, engine=engine, commands=command and (command,), **given)
+
+    def grown(stored: Settings) -> Settings:
+        forgotten = stored.edited_in(asked) if edited in ("redo", "keep") else []
+        return stored.forgetting(forgotten, defaults_too=edited == "redo").extended_by(asked, folder.path)
+
     if stored:
-        stored.extended_by(asked, folder.path)
+        grown(stored)
     if asked.start and not start:
         start = folder.read_start()
     if len(start) > asked.population:
@@ -95,15 +102,17 @@ def run_study(
         raise DeapctaError("device cuda uses this machine's GPU, and takes no workers or scheduler")
     together = Together(problem, asked.population, chosen) if device == "cuda" else None
     with open_workers(1 if together else workers, executor, scheduler) as pool:
-        pair, evaluation_seconds = Run(jobs[0], problem).try_out()
-        check_fit(pair, chosen, asked.population)
+        pair, evaluation_seconds = (trial := Run(jobs[0], problem)).try_out()
+        check_fit(trial, pair, chosen)
         if stored and not stored.is_robot_task:
             check_same_evaluator(problem, Study(folder.path))
         pool.check_can_send((source, chosen))
         with folder.locked():
-            folder.write_settings(
-                folder.read_settings().extended_by(asked, folder.path) if folder.holds_study() else asked
-            )
+            stored = folder.read_settings() if folder.holds_study() else asked
+            settings = grown(stored)
+            for label in stored.edited_in(asked) if edited == "redo" else ():
+                folder.set_aside(label)
+            folder.write_settings(settings)
             if start_from is not None:
                 folder.write_start(start)
             states = [RunState.read(job, RunFiles(folder, asked, job.label, job.run)) for job in jobs]
@@ -112,7 +121,18 @@ def run_study(
     return Study(folder.path)
 
 
-def _by_label(methods: str | Sequence[MethodLike]) -> dict[str, MethodLike]:
+def _stored_methods(stored: Settings) -> dict[str, MethodLike]:
+    try:
+        return _by_label(stored.methods)
+    except DeapctaError as error:
+        raise DeapctaError(
+            "a method of the study cannot be made from its name. Resume from the script that gave it, "
+            f"name the others with --methods, or take it out with `deapcta drop`. The fault: {error}"
+        ) from error
+
+
+def _by_label(methods: str | Sequence[MethodLike] | None) -> dict[str, MethodLike]:
+    methods = DEFAULT_METHODS if methods is None else methods
     listed: Sequence[MethodLike] = split_methods(methods) if isinstance(methods, str) else methods
     labels = [canonical(method) if isinstance(method, str) else make_method(method).label for method in listed]
     for label in labels:
@@ -123,14 +143,18 @@ def _by_label(methods: str | Sequence[MethodLike]) -> dict[str, MethodLike]:
     return dict(zip(labels, listed, strict=True))
 
 
-def _settings(problem: Problem, stored: Settings | None, **given: Any) -> Settings:
+def _settings(problem: Problem, stored: Settings | None, chosen: dict[str, MethodLike], **given: Any) -> Settings:
     fields = stored.model_dump(include=INHERITED) if stored else {}
     fields |= {name: value for name, value in given.items() if value is not None}
     fields |= {name: getattr(problem, name) for name in ("name", "sign", "target", "milestone", "subgoals")}
     versions = {name: version(name) for name in ("deapcta", "deap", "numpy", "numba")}
+    made = {label: make_method(method) for label, method in chosen.items()}
+    versions |= {code_key(label): digest for label, method in made.items() if (digest := code_digest(method))}
     try:
         return Settings(
             **fields,
+            methods=tuple(made),
+            method_settings={label: method.spelled_settings() for label, method in made.items()},
             task=problem.description(),
             is_robot_task=isinstance(problem, RobotProblem),
             versions={"python": platform.python_version(), **versions},

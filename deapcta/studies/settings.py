@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -18,6 +18,10 @@ MAX_POPULATION = 100_000
 # These decide the results. The other settings only say how many of them to compute.
 FIXED = ("task", "engine", "population", "seed", "start")
 LABELS = ("name", "description")  # a task may be renamed or reworded
+
+
+def code_key(method: str) -> str:
+    return f"method {method}"
 
 
 class Settings(BaseModel):
@@ -41,7 +45,7 @@ class Settings(BaseModel):
     milestone: float | None = None
     subgoals: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
-    versions: dict[str, str] = {}
+    versions: dict[str, str] = {}  # of packages, and of users' methods under `code_key`
 
     def all_runs(self) -> list[tuple[str, int]]:
         return [(method, run) for method in self.methods for run in range(self.runs)]
@@ -70,7 +74,13 @@ class Settings(BaseModel):
                 f"{folder} holds another study, of {self.name}: {'; '.join(differences[:3])}. "
                 "Use the same task and settings to resume it, or choose another folder with --out"
             )
+        for method in self.edited_in(asked):
+            raise DeapctaError(
+                f"the code of {method} has changed since its runs in {folder} were made. Add --edited redo to run "
+                "them again, or --edited keep if the change does not affect them"
+            )
         grown = {
+            "versions": asked.versions | self.versions,
             "methods": tuple(dict.fromkeys(self.methods + asked.methods)),
             "method_settings": method_settings,
             "runs": max(self.runs, asked.runs),
@@ -79,6 +89,27 @@ class Settings(BaseModel):
             "commands": tuple(dict.fromkeys(self.commands + asked.commands)),
         }
         return self.model_copy(update=grown)
+
+    def edited_in(self, asked: Self) -> list[str]:
+        """The stored methods that have other code or other defaults in `asked`."""
+
+        def is_edited(method: str) -> bool:
+            code = {settings.versions.get(code_key(method)) for settings in (self, asked)} - {None}
+            return len(code) > 1 or self.method_settings[method] != asked.method_settings[method]
+
+        return [method for method in asked.methods if method in self.method_settings and is_edited(method)]
+
+    def forgetting(self, methods: Collection[str], defaults_too: bool) -> Self:
+        """These settings, with no record of those methods' code."""
+        versions = {key: text for key, text in self.versions.items() if key not in map(code_key, methods)}
+        kept = {name: known for name, known in self.method_settings.items() if not (defaults_too and name in methods)}
+        return self.model_copy(update={"versions": versions, "method_settings": kept})
+
+    def check_has(self, method: str | None, run: int | None = None) -> None:
+        if method not in (None, *self.methods):
+            raise DeapctaError(f"the study has no method {method}. It has {', '.join(self.methods)}")
+        if run is not None and run >= self.runs:
+            raise DeapctaError(f"the study has no run {run}. Its runs are 0 to {self.runs - 1}")
 
     def _fixed(self) -> dict[str, Any]:
         fixed = self.model_dump(mode="json", include=set(FIXED))

@@ -62,6 +62,11 @@ def test_tasks_and_show(cli, tmp_path):
         ("report nowhere", "holds no study"),
         ("export nowhere", "holds no study"),
         ("replay nowhere", "holds no study"),
+        ("drop nowhere cta", "no such folder"),
+        (f"replay {(ROOT / 'experiments/results').as_posix()}", "such as"),
+        (f"replay {(ROOT / 'experiments/results/maze').as_posix()}", "maze.npz?"),
+        (f"export {(ROOT / 'experiments/results/maze.npz').as_posix()} --run 50", "runs are 0 to 49"),
+        ("run mine.py", "as in mine:toolbox"),
         ("show maze --out short.csv", "must end in"),
     ],
 )

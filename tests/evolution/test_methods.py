@@ -219,3 +219,23 @@ def test_names_and_settings():
 def test_bad_names_and_settings(text, message):
     with pytest.raises(deapcta.DeapctaError, match=message):
         deapcta.make_method(text)
+
+
+def test_objectives_with_a_row_for_each_objective_are_refused():
+    class Transposed(deapcta.Method):
+        def objectives(self, group):
+            return [group.performance, -group.performance]
+
+    with pytest.raises(deapcta.DeapctaError, match=r"shape \(2, 4\), not a row for each of 4"):
+        Transposed()([individual(performance=score) for score in range(4)])
+
+
+@pytest.mark.parametrize("part", ["performance", "scores"])
+def test_a_diversity_computed_in_place_leaves_performance_alone(part):
+    def negated(group):
+        values = getattr(group, part)
+        values *= -1
+        return values.ravel()
+
+    deapcta.make_method(negated)(group := [individual(performance=1), individual(performance=2)])
+    assert [one.fitness.values for one in group] == [(1, -1), (2, -2)]

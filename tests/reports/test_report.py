@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -52,6 +53,17 @@ def test_a_replay_scores_what_was_stored(cli, tmp_path, options):
     with Image.open(tmp_path / "s/report/replay.gif") as animation:
         assert animation.n_frames >= 12
     assert (tmp_path / "s/report/replay.png").exists()
+
+
+@pytest.mark.parametrize("source", ["long", "long.npz"])
+def test_an_earlier_generation_replays_the_champion_that_the_run_had_then(cli, source):
+    options = {"task": "maze", "changes": {"steps": 100}, "runs": 1}
+    deapcta.write_archive(long := study("long", generations=30, **options), "long.npz")
+    assert 0 < study("short", generations=9, **options).best_run().found_at < long.best_run().found_at
+    cli(f"replay {source} --generation 9 --frames 3 --out then.gif")
+    cli("replay short --frames 3 --out short.gif")
+    assert Path("then.gif").read_bytes() == Path("short.gif").read_bytes()
+    cli(f"replay {source} --generation 31", fails_with="ends at generation 30")
 
 
 def test_a_report_of_some_methods_corrects_for_their_pairs_alone(cli, tmp_path):
