@@ -14,12 +14,13 @@ folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 @click.command(cls=Command)
 @folder_argument
 @click.option("--out", type=PATH, metavar="DIR", help="Where to write.  [default: DIR/report]")
-@click.option("--method", "methods", multiple=True, help="Only this method. May be repeated.")
+@click.option("--method", "methods", multiple=True, metavar="A,B", help="Only these methods. May be repeated.")
 def report(folder: Path, out: Path | None, methods: tuple[str, ...]) -> None:
     """Write a study's figures and statistics. The study may still be running."""
+    from deapcta.evolution.catalogue import split_methods
     from deapcta.reports.report import write_report
 
-    click.echo(write_report(folder, out, methods))
+    click.echo(write_report(folder, out, [method for listed in methods for method in split_methods(listed)]))
 
 
 @click.command(cls=Command)

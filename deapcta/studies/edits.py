@@ -7,6 +7,7 @@ import symtable
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from deapcta.evolution.method import Method
@@ -34,18 +35,27 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _collect(code: Any, sources: dict[str, str]) -> None:
+    if isinstance(code, partial):
+        for name, value in [*enumerate(code.args), *code.keywords.items()]:
+            _note_constant(f"argument {name}", value, sources)
+        code = code.func
     if not (inspect.isclass(code) or inspect.isfunction(code)) or code.__module__.startswith("deapcta."):
         return
     if code.__name__ in sources or code.__name__ == "<lambda>":  # a lambda's source is its whole line
         return
     with suppress(OSError, TypeError, SyntaxError):  # code typed at a prompt has no source
         sources[code.__name__] = source = ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(code))))
+        enclosed = inspect.getclosurevars(code).nonlocals if inspect.isfunction(code) else {}
         for name in _globals_in(symtable.symtable(source, code.__name__, "exec")):
-            value = getattr(inspect.getmodule(code), name, None)
-            if isinstance(value, CONSTANT) and " at 0x" not in repr(value):
-                sources[name] = repr(value)
-            elif getattr(value, "__module__", None) == code.__module__:
+            value = enclosed.get(name, getattr(inspect.getmodule(code), name, None))
+            _note_constant(name, value, sources)
+            if getattr(value, "__module__", None) == code.__module__:
                 _collect(value, sources)
+
+
+def _note_constant(name: str, value: Any, sources: dict[str, str]) -> None:
+    if isinstance(value, CONSTANT) and " at 0x" not in repr(value):
+        sources[name] = repr(value)
 
 
 def _globals_in(scope: symtable.SymbolTable) -> Iterator[str]:

@@ -69,5 +69,5 @@ def test_an_earlier_generation_replays_the_champion_that_the_run_had_then(cli, s
 def test_a_report_of_some_methods_corrects_for_their_pairs_alone(cli, tmp_path):
     study(tmp_path / "all", methods="cta,bdo,fitness", runs=4)
     study(tmp_path / "two", methods="fitness,cta", runs=4)
-    assert cli("report all --method fitness --method cta").split("Figure")[0] == cli("report two").split("Figure")[0]
-    cli("report all --method novelty", fails_with="no method novelty")
+    assert cli("report all --method fitness,cta").split("Figure")[0] == cli("report two").split("Figure")[0]
+    cli("report all --method cta --method novelty", fails_with="no method novelty")

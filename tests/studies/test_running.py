@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -195,6 +196,25 @@ def test_harmless_edits_keep_a_methods_runs(tmp_path, write_idea):
     study(tmp_path / "s", methods=None, generations=8, edited="keep")
     study(tmp_path / "s", methods=None, generations=9)
     assert len(list((tmp_path / "s/runs").iterdir())) == 1
+
+
+def norm(a, b, order):
+    return np.linalg.norm(a - b, order)
+
+
+def enclosing(order):
+    def distance(a, b):
+        return norm(a, b, order)
+
+    return distance
+
+
+@pytest.mark.parametrize("distance", [lambda order: partial(norm, order=order), enclosing])
+def test_a_distance_with_another_bound_value_does_not_extend_the_same_runs(tmp_path, distance):
+    study(tmp_path, methods=[deapcta.Genotype(distance=distance(1))])
+    study(tmp_path, methods=[deapcta.Genotype(distance=distance(1))], generations=7)
+    with pytest.raises(deapcta.DeapctaError, match="has changed"):
+        study(tmp_path, methods=[deapcta.Genotype(distance=distance(3))], generations=8)
 
 
 def test_a_dropped_method_leaves_the_study_but_not_the_disk(cli, tmp_path):
