@@ -104,7 +104,7 @@ def task_figure(task: Task) -> Figure:
 
 def paths_figure(task: Task, paths: dict[str, Sequence[Any]]) -> Figure:
     """A panel for each title, with a path for each trial. A path is an array of (x, y) rows."""
-    figure, panels = panels_for(len(paths), 4.3 + 0.2 * max(title.count("\n") for title in paths))
+    figure, panels = panels_for(len(paths), 4.7 + 0.2 * max(title.count("\n") for title in paths))
     for axes, (title, trials) in zip(panels, paths.items(), strict=True):
         draw_arena(axes, task)
         draw_starts(axes, task)

@@ -22,7 +22,7 @@ def _title(result: RunResult, performance: float) -> str:
 def champion_figures(study: Study, champions: list[RunResult]) -> dict[str, Figure]:
     task, titled = study.task, {_title(result, result.checkpoint.best): result for result in champions}
     figures = {"paths": paths_figure(task, {title: study.paths(result) for title, result in titled.items()})}
-    figures["paths"].suptitle(f"{task.name}: the best of all of each method's runs")
+    figures["paths"].suptitle(f"{task.name}: each method's best champion")
     if task.network.kind == "graph":
         graphs = {title: Graph.from_vector(result.checkpoint.champion) for title, result in titled.items()}
         figures["networks"] = networks_figure(task, graphs)

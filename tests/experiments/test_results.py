@@ -28,9 +28,11 @@ def test_every_champion_gets_its_stored_score_on_the_built_in_task(archive):
 def test_a_fresh_run_begins_as_the_stored_one_did(archive, tmp_path):
     stored = deapcta.load_study(archive)
     method = stored.settings.methods[0]
-    fresh = deapcta.run_study(archive.stem, tmp_path, methods=method, runs=2, generations=8, workers=1, quiet=True)
+    tables = [next(stored.runs(method, run)).table() for run in range(2)]
+    last = max(8, tables[0].plateau.first_valid_index())  # an archive keeps most measures only now and then
+    fresh = deapcta.run_study(archive.stem, tmp_path, methods=method, runs=2, generations=last, workers=1, quiet=True)
     assert fresh.settings.identity == stored.settings.identity
-    expected = pd.concat([next(stored.runs(method, run)).table()[:9] for run in range(2)], ignore_index=True)
+    expected = pd.concat([table[: last + 1] for table in tables], ignore_index=True)
     assert expected.plateau.notna().any()
     pd.testing.assert_frame_equal(fresh.dataframe().where(expected.notna()), expected, check_exact=True)
 
