@@ -29,7 +29,7 @@ def test_a_fresh_run_begins_as_the_stored_one_did(archive, tmp_path):
     stored = deapcta.load_study(archive)
     method = stored.settings.methods[0]
     tables = [next(stored.runs(method, run)).table() for run in range(2)]
-    last = max(8, tables[0].plateau.first_valid_index())  # an archive keeps most measures only now and then
+    last = max(8, int(pd.concat(tables).plateau.first_valid_index()))  # an archive only samples the plateau
     fresh = deapcta.run_study(archive.stem, tmp_path, methods=method, runs=2, generations=last, workers=1, quiet=True)
     assert fresh.settings.identity == stored.settings.identity
     expected = pd.concat([table[: last + 1] for table in tables], ignore_index=True)
