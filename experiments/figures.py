@@ -16,8 +16,9 @@ REPORTS = {
     "maze": ("maze", None),
     "balls": ("balls", None),
     "sequenced": ("sequenced", None),
-    "corner": ("corner", ["cta", "bdo", "fitness"]),
-    "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
+    "corner": ("corner", None),
+    "corner-control": ("variants", ["cta", "bdo", "fitness"]),  # the archive of corner's shorter runs
+    "variants": ("variants", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
     "lights": ("lights", None),
 }
 
@@ -25,8 +26,8 @@ REPORTS = {
 @click.command(help=__doc__)
 @click.option("--out", type=click.Path(path_type=Path), default="results/figures", show_default=True)
 def main(out: Path) -> None:
-    for name, (task, methods) in REPORTS.items():
-        click.echo(f"{name}\n\n{deapcta.write_report(STORED / f'{task}.npz', out / name, methods)}\n")
+    for name, (archive, methods) in REPORTS.items():
+        click.echo(f"{name}\n\n{deapcta.write_report(STORED / f'{archive}.npz', out / name, methods)}\n")
 
 
 if __name__ == "__main__":

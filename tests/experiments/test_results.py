@@ -13,24 +13,26 @@ each_archive = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: pat
 
 
 def test_every_task_has_results_and_they_stay_small():
-    assert [archive.stem for archive in ARCHIVES] == sorted(path.stem for path in ROOT.glob("environments/*.toml"))
+    tasks = {deapcta.load_study(archive).task.name for archive in ARCHIVES}
+    assert tasks == {path.stem for path in ROOT.glob("environments/*.toml")}
     assert sum(archive.stat().st_size for archive in ARCHIVES) < 10e6
 
 
 @each_archive
 def test_every_champion_gets_its_stored_score_on_the_built_in_task(archive):
-    stored = [result.checkpoint for result in deapcta.load_study(archive).runs()]
-    replayed = deapcta.Simulator(archive.stem)([run.champion for run in stored], [run.champion_seed for run in stored])
+    study = deapcta.load_study(archive)
+    stored, simulator = [result.checkpoint for result in study.runs()], deapcta.Simulator(study.task.name)
+    replayed = simulator([run.champion for run in stored], [run.champion_seed for run in stored])
     assert replayed.performance.tolist() == [run.best for run in stored]
 
 
 @each_archive
 def test_a_fresh_run_begins_as_the_stored_one_did(archive, tmp_path):
     stored = deapcta.load_study(archive)
-    method = stored.settings.methods[0]
+    task, method = stored.task.name, stored.settings.methods[0]
     tables = [next(stored.runs(method, run)).table() for run in range(2)]
     last = max(8, int(pd.concat(tables).plateau.first_valid_index()))  # an archive only samples the plateau
-    fresh = deapcta.run_study(archive.stem, tmp_path, methods=method, runs=2, generations=last, workers=1, quiet=True)
+    fresh = deapcta.run_study(task, tmp_path, methods=method, runs=2, generations=last, workers=1, quiet=True)
     assert fresh.settings.identity == stored.settings.identity
     expected = pd.concat([table[: last + 1] for table in tables], ignore_index=True)
     assert expected.plateau.notna().any()
