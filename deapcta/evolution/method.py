@@ -56,12 +56,12 @@ class Method(BaseModel):
         """Set the fitness of every individual, parents included, from their outcomes."""
         group, fitness = Group(individuals, generation), individuals[0].fitness
         try:
-            objectives = np.column_stack([np.asarray(self.objectives(group), float)])
-            if objectives.shape != (len(group), objectives.shape[-1]):
+            objectives = np.column_stack([np.asarray(self.objectives(group), float)])  # a flat list is one column
+            if objectives.ndim != 2 or len(objectives) != len(group):
                 raise DeapctaError(f"objectives gave shape {objectives.shape}, not a row for each of {len(group)}")
             if not np.isfinite(objectives).all():
                 raise DeapctaError("an objective is NaN or infinite")
-            self._check_state()
+            self._hold_state_as_arrays()
             given = objectives.shape[1]
             slots = max(given, group.scores.shape[1]) if isinstance(fitness, Fitness) else len(fitness.weights)
             if not given <= slots <= max(given, group.scores.shape[1] + 1):
@@ -74,8 +74,8 @@ class Method(BaseModel):
             individual.fitness.values = row
         return group
 
-    def _check_state(self) -> None:
-        """Hold it as arrays, as it would be after a checkpoint."""
+    def _hold_state_as_arrays(self) -> None:
+        """So that it is the same with a checkpoint as without."""
         for name, kept in self.state.items():
             self.state[name] = np.asarray(kept if isinstance(kept, np.ndarray | np.generic | int | float) else None)
             if not isinstance(name, str) or self.state[name].dtype.kind not in "biuf":

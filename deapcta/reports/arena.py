@@ -80,7 +80,7 @@ def draw_key(figure: Figure, task: Task, robot_symbols: list[Line2D]) -> None:
     if task.lights:
         symbols += [symbol("lit at first", "o", LIGHT), symbol("turns on", r"$\rightarrow$", "0.6", "0.6")]
         symbols += [symbol(f"the goal is light {len(task.lights.switches) - 1}", "", "none")]
-    columns = min(max(len(symbols), 1), int(figure.get_figwidth() / INCHES_A_SYMBOL))
+    columns = min(len(symbols), int(figure.get_figwidth() / INCHES_A_SYMBOL))
     figure.legend(handles=symbols, loc="outside lower center", ncols=columns, fontsize="small", handletextpad=0.2)
 
 

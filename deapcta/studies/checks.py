@@ -29,10 +29,11 @@ def check_fit(run: Run, pair: list[Individual], methods: dict[str, MethodLike]) 
             COPIES_OF_A_GENERATION * population * trace.words.nbytes, f"the traces of a population of {population}"
         )
     for label, method in methods.items():
+        made = make_method(method)
         try:
-            _try_method(label, make_method(method), deepcopy(pair))
+            _try_method(label, made, deepcopy(pair))
         except DeapctaError:
-            if type(make_method(method)) in METHODS.values():
+            if type(made) in METHODS.values():
                 raise
             _try_method(label, make_method(method), run.first_group())  # a user's may need more than two
 

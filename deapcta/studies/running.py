@@ -102,7 +102,8 @@ def run_study(
         raise DeapctaError("device cuda uses this machine's GPU, and takes no workers or scheduler")
     together = Together(problem, asked.population, chosen) if device == "cuda" else None
     with open_workers(1 if together else workers, executor, scheduler) as pool:
-        pair, evaluation_seconds = (trial := Run(jobs[0], problem)).try_out()
+        trial = Run(jobs[0], problem)
+        pair, evaluation_seconds = trial.try_out()
         check_fit(trial, pair, chosen)
         if stored and not stored.is_robot_task:
             check_same_evaluator(problem, Study(folder.path))

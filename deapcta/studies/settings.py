@@ -74,9 +74,9 @@ class Settings(BaseModel):
                 f"{folder} holds another study, of {self.name}: {'; '.join(differences[:3])}. "
                 "Use the same task and settings to resume it, or choose another folder with --out"
             )
-        for method in self.edited_in(asked):
+        if edited := self.edited_in(asked):
             raise DeapctaError(
-                f"the code of {method} has changed since its runs in {folder} were made. Add --edited redo to run "
+                f"the code of {edited[0]} has changed since its runs in {folder} were made. Add --edited redo to run "
                 "them again, or --edited keep if the change does not affect them"
             )
         grown = {
