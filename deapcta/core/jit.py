@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNEL_PACKAGES = ("core", "lanes", "networks", "simulation", "evolution")
+CACHE_SETTING_LOCK = threading.Lock()  # Numba's cache folder is one setting for all threads
 
 
 @cache
@@ -43,11 +45,12 @@ def compiled(function: Function, variant: str = "", **options: Any) -> Function:
     Each `variant` has its own cache index, because Numba's index is not safe against two
     processes that add different signatures at once.
     """
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / variant)
-    try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
-    finally:
-        numba.config.CACHE_DIR = previous
+    with CACHE_SETTING_LOCK:
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / variant)
+        try:
+            return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+        finally:
+            numba.config.CACHE_DIR = previous
 
 
 def inlined(function: Function) -> Function:
