@@ -16,9 +16,9 @@ REPORTS = {
     "maze": ("maze", None),
     "balls": ("balls", None),
     "sequenced": ("sequenced", None),
-    "corner": ("corner", None),
+    "corner": ("corner", ["cta", "bdo"]),
     "corner-control": ("variants", ["cta", "bdo", "fitness"]),  # the archive of corner's shorter runs
-    "variants": ("variants", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
+    "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
     "lights": ("lights", None),
 }
 
