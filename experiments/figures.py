@@ -16,6 +16,7 @@ REPORTS = {
     "maze": ("maze", None),
     "balls": ("balls", None),
     "sequenced": ("sequenced", None),
+    "sequenced-control": ("sequenced-control", None),  # shorter runs, with `fitness`
     "corner": ("corner", ["cta", "bdo"]),
     "corner-control": ("variants", ["cta", "bdo", "fitness"]),  # the archive of corner's shorter runs
     "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
