@@ -17,8 +17,7 @@ REPORTS = {
     "balls": ("balls", None),
     "sequenced": ("sequenced", None),
     "sequenced-control": ("sequenced-control", None),  # shorter runs, with `fitness`
-    "corner": ("corner", ["cta", "bdo"]),
-    "corner-control": ("variants", ["cta", "bdo", "fitness"]),  # the archive of corner's shorter runs
+    "corner": ("corner", ["cta", "bdo", "fitness"]),
     "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
     "lights": ("lights", None),
 }
