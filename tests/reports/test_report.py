@@ -71,3 +71,17 @@ def test_a_report_of_some_methods_corrects_for_their_pairs_alone(cli, tmp_path):
     study(tmp_path / "two", methods="fitness,cta", runs=4)
     assert cli("report all --method fitness,cta").split("Figure")[0] == cli("report two").split("Figure")[0]
     cli("report all --method cta --method novelty", fails_with="no method novelty")
+
+
+def test_a_report_of_one_method_leaves_no_earlier_comparison_beside_it(cli, tmp_path):
+    study(tmp_path / "s", methods="cta,bdo")
+    cli("report s")
+    assert (tmp_path / "s/report/comparisons.csv").exists()
+    cli("drop s bdo")
+    cli("report s")
+    assert not (tmp_path / "s/report/comparisons.csv").exists()
+
+    (own := tmp_path / "comparisons.csv").write_text("not the report's")
+    cli("report s --out .")
+    cli("report s --out .")
+    assert own.read_text() == "not the report's"
