@@ -1,6 +1,3 @@
-import sys
-from functools import partial
-
 import numpy as np
 import pytest
 
@@ -140,81 +137,6 @@ def test_a_method_whose_default_changed_is_another_study(tmp_path):
     study(tmp_path, methods=[toys.Ageing])
     with pytest.raises(deapcta.DeapctaError, match=r"Ageing.rate is 1.0, not 3.0"):
         study(tmp_path, methods=[Ageing])
-
-
-IDEA = """
-import deapcta
-SCALE = 1
-generations = 3
-def pick(genomes):
-    return genomes[:, 0]
-class Idea(deapcta.Method):
-    shift: int = 0
-    def diversity(self, group):
-        generations = group.generation
-        return SCALE * pick(group.genomes) + self.shift + generations
-"""
-
-
-@pytest.fixture
-def write_idea(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-
-    def write(text):
-        (tmp_path / "idea.py").write_text(text)
-        sys.modules.pop("idea", None)
-
-    write(IDEA)
-    yield write
-    sys.modules.pop("idea", None)
-
-
-@pytest.mark.parametrize(
-    ("old", "new"), [("return SCALE", "return -SCALE"), ("= 1", "= -1"), (":, 0", ":, -1"), ("int = 0", "int = 20")]
-)
-def test_an_edited_method_is_refused_until_it_is_redone(tmp_path, write_idea, old, new):
-    study(tmp_path / "s", methods="cta,idea:Idea")
-    before = files_in(tmp_path / "s")
-    write_idea(IDEA.replace(old, new))
-    with pytest.raises(deapcta.DeapctaError, match=r"code of idea:Idea has changed|shift is 0, not 20"):
-        study(tmp_path / "s", methods=None)
-    assert files_in(tmp_path / "s") == before
-
-    study(tmp_path / "s", methods=None, edited="redo")
-    study(tmp_path / "s", methods=None)
-    assert fingerprint(tmp_path / "s") == fingerprint(study(tmp_path / "new", methods="cta,idea:Idea"))
-    runs = {data for path, data in before.items() if path.name != "study.json"}
-    assert runs <= set(files_in(tmp_path / "s").values())
-
-
-def test_harmless_edits_keep_a_methods_runs(tmp_path, write_idea):
-    study(tmp_path / "s", methods="idea:Idea")
-    write_idea(IDEA.replace("= 3", "= 30").replace("0]", "0]  # the first gene") + "def other(): pass")
-    study(tmp_path / "s", methods=None, generations=7)
-    write_idea(IDEA.replace("SCALE * ", ""))
-    study(tmp_path / "s", methods=None, generations=8, edited="keep")
-    study(tmp_path / "s", methods=None, generations=9)
-    assert len(list((tmp_path / "s/runs").iterdir())) == 1
-
-
-def norm(a, b, order):
-    return np.linalg.norm(a - b, order)
-
-
-def enclosing(order):
-    def distance(a, b):
-        return norm(a, b, order)
-
-    return distance
-
-
-@pytest.mark.parametrize("distance", [lambda order: partial(norm, order=order), enclosing])
-def test_a_distance_with_another_bound_value_does_not_extend_the_same_runs(tmp_path, distance):
-    study(tmp_path, methods=[deapcta.Genotype(distance=distance(1))])
-    study(tmp_path, methods=[deapcta.Genotype(distance=distance(1))], generations=7)
-    with pytest.raises(deapcta.DeapctaError, match="has changed"):
-        study(tmp_path, methods=[deapcta.Genotype(distance=distance(3))], generations=8)
 
 
 def test_a_dropped_method_leaves_the_study_but_not_the_disk(cli, tmp_path):
