@@ -16,7 +16,6 @@ REPORTS = {
     "maze": ("maze", None),
     "balls": ("balls", None),
     "sequenced": ("sequenced", None),
-    "sequenced-control": ("sequenced-control", None),  # shorter runs, with `fitness`
     "corner": ("corner", ["cta", "bdo", "fitness"]),
     "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
     "lights": ("lights", None),
