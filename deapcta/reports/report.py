@@ -63,7 +63,7 @@ def write_report(
             contents.images[name] = _rendered(figure, "png")
             _write(folder / f"{name}.png", contents.images[name])
             _write(folder / f"{name}.pdf", _rendered(figure, "pdf"))
-    if folder == study.report_folder and len(found) == 1:  # any other folder may hold the user's own files
+    if folder == study.report_folder and "comparisons" not in contents.tables:  # elsewhere it may be the user's own
         (folder / "comparisons.csv").unlink(missing_ok=True)
     for name, table in contents.tables.items():
         _write(folder / f"{name}.csv", table.to_csv(index=False).encode())

@@ -48,7 +48,7 @@ class _Reader:
     def __init__(self, homes: list[ModuleType | None]) -> None:
         self.homes = homes
         self.found: set[tuple[str, str]] = set()
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[int, Any] = {}  # holds each value, so that its id is not reused
 
     def follow(self, name: str, value: Any, with_contents: bool = True) -> None:
         if isinstance(value, CONSTANT) and " at 0x" not in repr(value):
@@ -68,7 +68,7 @@ class _Reader:
         elif callable(value) and inspect.isfunction(undecorated := inspect.unwrap(value)):
             self._read(undecorated)
         else:
-            self._read(type(value))
+            self.follow(name, type(value))
             for place, item in self._contents(value) if with_contents else ():
                 self.follow(f"{name}[{place}]", item)
 
