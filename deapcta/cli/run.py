@@ -41,8 +41,8 @@ def run(task: str, start_from: Path | None, **options: Any) -> None:
     """
     command = shlex.join([click.get_current_context().find_root().info_name or "", *sys.argv[1:]])
     try:
+        from deapcta.cli.tables import read_rows
         from deapcta.studies.running import run_study
-        from deapcta.studies.tables import read_rows
 
         study = run_study(task, start_from=read_rows(start_from) if start_from else None, command=command, **options)
         from deapcta.reports.report import write_report

@@ -31,8 +31,8 @@ def report(folder: Path, out: Path | None, methods: tuple[str, ...]) -> None:
 @run_option
 def export(folder: Path, champions: bool, population: bool, method: str | None, run: int | None) -> None:
     """Print a study's results as CSV, sorted by method, run and generation."""
+    from deapcta.cli.tables import format_rows
     from deapcta.studies.archives import load_study
-    from deapcta.studies.tables import format_rows
 
     if champions and population:
         raise click.UsageError("choose one of --champions and --population")

@@ -32,8 +32,8 @@ def score(
     **noise: float | None,
 ) -> None:
     """Print the performance of each genome in a table, one a line."""
+    from deapcta.cli.tables import read_rows
     from deapcta.problems.finding import find_problem, find_task
-    from deapcta.studies.tables import read_rows
 
     robot: dict[str, Any] = {name: amount for name, amount in noise.items() if amount is not None}
     if starts:

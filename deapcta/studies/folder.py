@@ -16,13 +16,13 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
 from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.files import flush_to_disk, replacing, safe_name
+from deapcta.core.locks import locked
 from deapcta.core.types import Array
 from deapcta.studies.checkpoints import Checkpoint, history_dtype, joined, parted
 from deapcta.studies.settings import FORMAT, Settings
@@ -147,17 +147,10 @@ class Folder:
     def locked(self) -> Iterator[None]:
         """Be the one process that writes here. The system frees the lock if the process dies."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise DeapctaError(f"another process is running the study in {self.path}") from None
-        try:
+        with locked(self.path):
             for draft in self.path.glob("runs/*/.*.draft"):  # left by a kill
                 draft.unlink()
             yield
-        finally:
-            lock.release()
 
 
 class RunFiles:

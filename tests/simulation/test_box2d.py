@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deapcta
-from deapcta.studies.tables import read_rows
+from deapcta.cli.tables import read_rows
 from tests.simulation import plain
 from tests.simulation.test_kinematic import all_bits, evolved, genomes_for
 from tests.toys import ROOT, fingerprint, run, study

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import deapcta
+from deapcta.cli.tables import read_rows
 from deapcta.core.randomness import seeded
 from deapcta.simulation.scoring import descriptors
-from deapcta.studies.tables import read_rows
 from tests.simulation import plain
 from tests.toys import ROOT, run
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deapcta
-from deapcta.studies.tables import format_rows, read_rows
+from deapcta.cli.tables import format_rows, read_rows
 
 ROWS = [[1.5, -2.25, 3.0, 0.001, 5.0], [0.0, 4.0, -1.0, 2.5, 1.0]]
 CLEAN = "1.5,-2.25,3,0.001,5\n0,4,-1,2.5,1\n"
