@@ -7,7 +7,7 @@ from functools import cache
 from timing import DEAPCTA, SCOOP, crowded_arena, scratch, seconds
 
 import deapcta
-from deapcta.evolution.catalogue import METHODS
+from deapcta.methods.catalogue import METHODS
 
 POPULATIONS = 20, 200, 2000
 SECONDS_A_CELL = 2.5

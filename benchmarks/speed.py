@@ -32,7 +32,7 @@ from timing import (
 import deapcta
 from deapcta.cli.tables import read_rows
 from deapcta.core.jit import cpu_features
-from deapcta.evolution.catalogue import METHODS
+from deapcta.methods.catalogue import METHODS
 from deapcta.studies.checkpoints import history_dtype
 from deapcta.studies.coordinator import LONGEST_SLICE
 from deapcta.studies.folder import Folder, RunFiles

@@ -16,7 +16,7 @@ _NAMES_BY_MODULE = {
     "evolution.measures": ["best_of"],
     "evolution.method": ["Method"],
     "evolution.mutation": ["mutGaussian", "mutPolynomial"],
-    "evolution.nsga2": ["selSurvivorsCompiled"],
+    "evolution.survivors": ["selSurvivorsCompiled"],
     "evolution.other_methods": [
         "Descriptor",
         "FitnessOnly",

@@ -17,7 +17,7 @@ folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--method", "methods", multiple=True, metavar="A,B", help="Only these methods. May be repeated.")
 def report(folder: Path, out: Path | None, methods: tuple[str, ...]) -> None:
     """Write a study's figures and statistics. The study may still be running."""
-    from deapcta.evolution.catalogue import split_methods
+    from deapcta.methods.catalogue import split_methods
     from deapcta.reports.report import write_report
 
     click.echo(write_report(folder, out, [method for listed in methods for method in split_methods(listed)]))

@@ -15,7 +15,7 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-KERNEL_PACKAGES = ("core", "lanes", "networks", "simulation", "evolution")
+KERNEL_PACKAGES = ("core", "lanes", "networks", "simulation", "evolution", "algorithms")
 CACHE_SETTING_LOCK = threading.Lock()  # Numba's cache folder is one setting for all threads
 
 

@@ -15,7 +15,7 @@ class Outcome:
     """What an evaluation found. Treat it as read-only: clones of an individual share it.
 
     Attributes:
-        performance: the score.
+        performance: the score. It may be infinitely bad, but not infinitely good or NaN.
         trace: the network's activity, for `bdo`, `cta` and their relatives.
         descriptor: a vector that sums up the behaviour, for `descriptor` and `novelty`.
         subgoals: a score to maximise for each subgoal, for `subgoals`.
@@ -34,6 +34,16 @@ class Outcome:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
+
+    @property
+    def scores(self) -> tuple[float, ...]:
+        return self.performance, *self.others
+
+
+class Penalty(Outcome):
+    """What a penalty gave in place of an evaluation. It may hold more or fewer scores than an evaluation does."""
+
+    __slots__ = ()
 
 
 def as_outcome(result: Any) -> Outcome:

@@ -7,13 +7,14 @@ or sent to a worker, and every machine draws the same numbers.
 import hashlib
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deapcta.core.generators import SeededGenerators
 from deapcta.core.jit import compiled, inlined
 
 Item = TypeVar("Item")
@@ -45,6 +46,14 @@ def subkey(key: int, index: int) -> int:
 
 
 @compiled
+def subkeys(key: int, first: int, count: int) -> NDArray[np.int64]:
+    keys = np.empty(count, np.int64)
+    for index in range(count):
+        keys[index] = key_at(key, first + index)
+    return keys
+
+
+@compiled
 def uniforms(key: int, count: int) -> NDArray[np.float64]:
     values = np.empty(count)
     for index in range(count):
@@ -62,29 +71,59 @@ def permutation(key: int, count: int) -> NDArray[np.int64]:
 
 
 class Stream:
-    """Draws from one key, in order."""
+    """Random numbers from one key, in order. All but `generator` have the same bits on every platform."""
 
     def __init__(self, key: int) -> None:
-        self.key, self.drawn = key, 0
+        self.key, self.drawn, self._generators = key, 0, SeededGenerators(key)
 
     def next_key(self) -> int:
         self.drawn += 1
         return subkey(self.key, self.drawn)
 
+    def next_keys(self, count: int) -> NDArray[np.int64]:
+        self.drawn += count
+        return subkeys(self.key, self.drawn - count + 1, count)
+
     def uniforms(self, count: int) -> NDArray[np.float64]:
+        """`count` numbers from 0 up to 1."""
         return uniforms(self.next_key(), count)
 
+    def integers(self, limit: int, count: int) -> NDArray[np.int64]:
+        """`count` whole numbers below `limit`."""
+        return (self.uniforms(count) * limit).astype(np.int64)
+
     def permutation(self, count: int) -> NDArray[np.int64]:
+        """The numbers below `count`, shuffled."""
         return permutation(self.next_key(), count)
 
     def below(self, limit: int) -> int:
+        """A whole number below `limit`."""
         return self.next_key() % limit
 
     def chance(self, probability: float) -> bool:
+        """True with this probability."""
         return self.next_key() < probability * (1 << 63)
 
     def choice(self, items: Sequence[Item]) -> Item:
+        """One of `items`."""
         return items[self.below(len(items))]
+
+    def generator(self) -> np.random.Generator:
+        """A new NumPy generator, for any other distribution."""
+        return np.random.Generator(np.random.Philox(self.next_key()))
+
+    @contextmanager
+    def active(self, with_generators: bool = True, is_last: bool = False) -> Iterator[None]:
+        """Be what `stream()` returns, and perhaps seed `random` and `numpy.random` too. All are restored."""
+        if _active.get() is self:
+            yield
+            return
+        token = _active.set(self)
+        try:
+            with self._generators.turn(is_last) if with_generators else nullcontext():
+                yield
+        finally:
+            _active.reset(token)
 
 
 _active: ContextVar[Stream | None] = ContextVar("stream", default=None)
@@ -95,16 +134,6 @@ def stream() -> Stream:
     return _active.get() or Stream(random.getrandbits(63))
 
 
-@contextmanager
-def seeded(key: int) -> Iterator[None]:
+def seeded(key: int) -> AbstractContextManager[None]:
     """Seed `stream()`, and for stock operators `random` and `numpy.random`; then restore all three."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(key)
-    np.random.seed(key % (1 << 32))
-    token = _active.set(Stream(key))
-    try:
-        yield
-    finally:
-        _active.reset(token)
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+    return Stream(key).active(is_last=True)

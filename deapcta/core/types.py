@@ -7,3 +7,5 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Reals = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Solutions = NDArray[Any]  # a row of genes for each genome, or else an array of DEAP individuals

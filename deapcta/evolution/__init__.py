@@ -1,1 +1,1 @@
-"""DEAP individuals, operators, methods and the loop. Nothing here knows of robots."""
+"""DEAP individuals and operators, the interface of an algorithm, and the loop. Nothing here knows of robots."""

@@ -1,76 +1,198 @@
-"""Parents and offspring together, as a method sees them."""
+"""Evaluated individuals, as methods and algorithms see them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.graphs import Graph
-from deapcta.core.outcomes import Outcome, as_outcome
-from deapcta.core.randomness import stream
-from deapcta.core.traces import Trace
-from deapcta.core.types import Reals
+from deapcta.core.outcomes import Outcome, Penalty, as_outcome
+from deapcta.core.randomness import Stream, stream
+from deapcta.core.traces import SampledTrace, Trace, samples_in
+from deapcta.core.types import Array, Ints, Reals, Solutions
 from deapcta.evolution.hamming import Differences, differences
-from deapcta.evolution.individuals import Individual
+from deapcta.evolution.individuals import Individual, as_solutions, check_fitness
+
+HOW_TO_SAMPLE = "it reads `samples`, so it needs a setting that says how often, such as `sample_every: int = 10`"
+
+
+class MissingError(DeapctaError):
+    """Some outcomes lack the `part` that a method reads."""
+
+    def __init__(self, message: str, part: str = "") -> None:
+        super().__init__(message)
+        self.part = part
+
+
+class Samples(NamedTuple):
+    """Real values at steps 0, n, 2n and so on, where n is the method's `sample_every`.
+
+    Attributes:
+        inputs, outputs, hidden: float32, with shape (individuals, trials, samples, neurons). They are 0
+            past a trial's end, and for hidden neurons that a network lacks.
+        counts: shape (individuals, trials): how many samples each trial's trace spans.
+    """
+
+    inputs: NDArray[np.float32]
+    outputs: NDArray[np.float32]
+    hidden: NDArray[np.float32]
+    counts: Ints
 
 
 class Group:
     """Evaluated individuals. Each array has a row for each of them, and is built when first used.
 
+    `group[indices]` is a group of some of them. An array that the task does not give, or that holds NaN,
+    raises `DeapctaError` when it is read.
+
+    Args:
+        individuals: each with an `outcome`. Those whose fitness is not valid are the offspring.
+        generation: counted from 0.
+
     Attributes:
-        scores: performance, then the user's other objectives, with minimised ones negated.
-        offspring: the indices of the newcomers.
+        offspring: the indices of the newcomers, which follow the parents.
         random: the seeded stream to draw on.
     """
 
     def __init__(self, individuals: Sequence[Individual], generation: int = 0) -> None:
-        self.individuals, self.generation, self.random = individuals, generation, stream()
         if any(getattr(individual, "outcome", None) is None for individual in individuals):
             raise DeapctaError("evaluate first: each individual needs an `outcome`, such as (performance, trace)")
         for individual in individuals:
             individual.outcome = as_outcome(individual.outcome)
-        self.outcomes: list[Outcome] = [individual.outcome for individual in individuals]
+        check_fitness(individuals[0].fitness)
+        self._rows: Array = as_solutions(individuals)
+        self.generation, self.logged = generation, dict[str, float]()
+        self.random: Stream = stream()
         self.offspring = [index for index, individual in enumerate(individuals) if not individual.fitness.valid]
-        self._check_outcomes()
-        scores = _table([(outcome.performance, *outcome.others) for outcome in self.outcomes], "performance")
-        self.scores = scores * self.signs(scores.shape[1])
+
+    @classmethod
+    def of_loop(cls, individuals: Sequence[Individual]) -> Self:
+        """One that the loop will give a stream, and which therefore takes none from the user's `random`."""
+        with Stream(0).active(with_generators=False):
+            return cls(individuals)
 
     def __len__(self) -> int:
-        return len(self.individuals)
+        return len(self._rows)
+
+    def __getitem__(self, indices: ArrayLike | slice) -> Self:
+        rows = np.atleast_1d(np.arange(len(self))[indices])  # type: ignore[index]
+        is_offspring = np.zeros(len(self), bool)
+        is_offspring[self.offspring] = True
+        return self._like(self._rows[rows], np.flatnonzero(is_offspring[rows]).tolist())
+
+    def after(self, parents: Self) -> Self:
+        """The parents, and then these as their offspring."""
+        rows = np.concatenate([parents._rows, self._rows])
+        return self._like(rows, list(range(len(parents), len(rows))))
+
+    def _like(self, rows: Array, offspring: list[int]) -> Self:
+        group = object.__new__(type(self))
+        group._rows, group.offspring = rows, offspring
+        group.generation, group.random, group.logged = self.generation, self.random, self.logged
+        return group
+
+    def log(self, **numbers: float) -> None:
+        """Record numbers for this generation. They reach the logbook, or a study's history, export and report."""
+        self.logged.update(numbers)
 
     def signs(self, count: int) -> Reals:
-        """1 for each maximised objective and −1 for each minimised one."""
-        return np.sign([*self.individuals[0].fitness.weights, *[1.0] * count][:count])
+        """1 for each of the first `count` objectives that is maximised, and −1 for each that is minimised."""
+        return np.sign([*self._rows[0].fitness.weights, *[1.0] * count][:count])
+
+    @cached_property
+    def individuals(self) -> list[Individual]:
+        """The DEAP individuals."""
+        return self._rows.tolist()
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """Each one's `Outcome`."""
+        return [individual.outcome for individual in self.individuals]
+
+    @property
+    def solutions(self) -> Solutions:
+        """The genomes, in the form that an algorithm keeps and `SearchSpace.vary` takes."""
+        return self._rows
+
+    @property
+    def seeds(self) -> Ints:
+        """The seed of each evaluation."""
+        return np.array([outcome.seed for outcome in self.outcomes], np.int64)
+
+    @cached_property
+    def scores(self) -> Reals:
+        """Shape (individuals, scores): performance, then the user's other objectives. Minimised ones are negated."""
+        counts = {len(outcome.scores) for outcome in self.outcomes if not isinstance(outcome, Penalty)} or {1}
+        if len(counts) > 1:
+            raise DeapctaError(f"evaluate gave {min(counts)} and {max(counts)} scores, but must give equally many")
+        count = counts.pop()
+        rows = [(*outcome.scores, *outcome.scores[-1:] * count)[:count] for outcome in self.outcomes]
+        scores = _table(rows, "performance", must_be_finite=False) * self.signs(count)
+        if not (scores < np.inf).all():
+            raise DeapctaError("a score is NaN or infinitely good. Give a failure an infinitely bad one, or a penalty")
+        return scores
 
     @property
     def performance(self) -> Reals:
+        """The first column of `scores`: higher is always better."""
         return self.scores[:, 0].copy()  # so that a method's `+=` cannot change an objective
+
+    @property
+    def floor(self) -> float | None:
+        """The lowest possible performance, if the task says."""
+        return next((outcome.floor for outcome in self.outcomes if outcome.floor is not None), None)
+
+    def has(self, part: str) -> NDArray[np.bool_]:
+        """Whether each outcome has a `trace`, a `descriptor`, `subgoals`, or only a `penalty`."""
+        if part == "penalty":
+            return np.array([isinstance(outcome, Penalty) for outcome in self.outcomes])
+        values = (getattr(outcome, part) for outcome in self.outcomes)
+        return np.array([value is not None and (part == "trace" or np.size(value) > 0) for value in values])
 
     @cached_property
     def traces(self) -> list[Trace]:
-        """An individual with no trace, such as one that a penalty kept from running, did nothing."""
+        """Each one's `Trace`. One that has none, such as one that a penalty kept from running, did nothing."""
         if not (known := next((outcome.trace for outcome in self.outcomes if outcome.trace), None)):
-            raise DeapctaError("it needs traces, and evaluate returned none: return (performance, trace)")
-        blank = replace(known, words=np.zeros_like(known.words))
+            raise MissingError("it needs traces, and evaluate returned none: return (performance, trace)", "trace")
+        blank = Trace(np.zeros_like(known.words), known.steps, known.visible, known.marks)
         return [outcome.trace or blank for outcome in self.outcomes]
 
     @cached_property
     def differences(self) -> Differences:
+        """Summed Hamming distances to the whole group. `.mean(visible=1, hidden=1)` is CTA's diversity."""
         return differences(self.traces)
 
     @cached_property
+    def samples(self) -> Samples:
+        """The real values of the neurons, for a method or an algorithm that has a `sample_every`."""
+        sampled = {row: trace for row, trace in enumerate(self.traces) if isinstance(trace, SampledTrace)}
+        if not sampled:
+            raise DeapctaError(HOW_TO_SAMPLE)
+        shape = np.max([trace.samples.shape for trace in sampled.values()], axis=0)
+        values, counts = np.zeros((len(self), *shape), np.float32), np.zeros((len(self), shape[0]), np.int64)
+        for row, trace in sampled.items():
+            values[row][tuple(map(slice, trace.samples.shape))] = trace.samples
+            counts[row, : len(trace.steps)] = [samples_in(steps, trace.every) for steps in trace.steps]
+        inputs, outputs, hidden = np.split(values, [trace.inputs, trace.visible], axis=-1)
+        return Samples(inputs, outputs, hidden, counts)
+
+    @cached_property
     def descriptors(self) -> Reals:
+        """Shape (individuals, numbers in a descriptor)."""
         return self._optional("descriptor")
 
     @cached_property
     def subgoals(self) -> Reals:
+        """Shape (individuals, subgoals)."""
         return self._optional("subgoals")
 
     @cached_property
     def genomes(self) -> Reals:
-        """Weight vectors. Graphs have a column for each connection and bias, with 0 where one lacks it."""
+        """Shape (individuals, genes). Graphs have a column for each connection and bias, with 0 where one lacks it."""
         if not isinstance(self.individuals[0], Graph):
             return _table(self.individuals, "genome")
         genes = [{**graph.weights, **graph.biases} for graph in self.individuals]
@@ -80,34 +202,36 @@ class Group:
             vector[[columns[key] for key in graph]] = list(graph.values())
         return vectors
 
-    def _check_outcomes(self) -> None:
-        if len(counts := {1 + len(outcome.others) for outcome in self.outcomes}) > 1:
-            raise DeapctaError(
-                f"evaluate gave {min(counts)} and {max(counts)} scores, but must always give equally many. "
-                "A penalty needs a tuple with a value for each score, and none for diversity"
-            )
-        if 0 in self.individuals[0].fitness.weights:
-            raise DeapctaError("a fitness weight cannot be 0. To do without diversity, use the method `fitness`")
-        # A clone shares its parent's outcome. One with no trace or descriptor may just be a constant penalty.
-        owners = {id(one.outcome): one for one in self.individuals if one.fitness.valid}
-        for child in (self.individuals[index] for index in self.offspring):
-            parent, outcome = owners.get(id(child.outcome)), child.outcome
-            is_detailed = outcome.trace or outcome.descriptor is not None
-            if parent is not None and is_detailed and not np.array_equal(child, parent):
-                raise DeapctaError("a changed clone still has its parent's `outcome`: evaluate the offspring first")
+    def set_scores(self, scores: Reals) -> None:
+        """Replace what the evaluations scored. Minimised scores are not negated here."""
+        for individual, (performance, *others) in zip(self.individuals, scores.tolist(), strict=True):
+            individual.outcome = replace(individual.outcome, performance=performance, others=tuple(others))
+        for name in ("outcomes", "scores"):
+            vars(self).pop(name, None)
 
-    def _optional(self, name: str) -> Reals:
-        rows = [getattr(outcome, name) for outcome in self.outcomes]
-        if rows[0] is None or np.size(rows[0]) == 0:
-            raise DeapctaError(f"it needs an outcome's `{name}`, and this task has none")
-        return _table(rows, name)
+    def _optional(self, part: str) -> Reals:
+        if not self.has(part).all():
+            raise missing(part)
+        return _table([getattr(outcome, part) for outcome in self.outcomes], part)
 
 
-def _table(rows: Sequence[object], name: str) -> Reals:
+def missing(part: str) -> MissingError:
+    return MissingError(f"it needs an outcome's `{part}`, and this task has none", part)
+
+
+def having(group: Group, part: str) -> Group:
+    """Those with a finite score and this `part` of an outcome. Only a penalty excuses all from having it."""
+    is_finite, has_part = np.isfinite(group.scores).all(axis=1), group.has(part)
+    if not has_part.any() and (is_finite & ~group.has("penalty")).any():
+        raise missing(part)
+    return group if (is_finite & has_part).all() else group[is_finite & has_part]
+
+
+def _table(rows: Sequence[Any], name: str, must_be_finite: bool = True) -> Reals:
     try:
         table = np.array(rows, float).reshape(len(rows), -1)
     except (TypeError, ValueError):
         raise DeapctaError(f"each individual's {name} must be numbers, and equally many") from None
-    if not np.isfinite(table).all():
-        raise DeapctaError(f"an individual's {name} is NaN or infinite. Give a failure a finite penalty")
+    if must_be_finite and not np.isfinite(table).all():
+        raise DeapctaError(f"an individual's {name} is NaN or infinite")
     return table

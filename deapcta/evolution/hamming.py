@@ -6,7 +6,7 @@ bit planes, which turns that second sum into a few popcounts a word.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import types
@@ -17,30 +17,27 @@ from deapcta.core.arrays import are_equal
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import compiled, inlined
 from deapcta.core.traces import STEPS_PER_WORD, Trace, pack
+from deapcta.core.types import Ints
 
 Words = NDArray[np.uint64]
-Wholes = NDArray[np.int64]
 
 
 class Differences(NamedTuple):
-    """For each trace, the bits in which it differs from all of the group; and the bits in one comparison.
+    """For each trace, the bits in which it differs from all of the group; and the bits in one comparison."""
 
-    Several groups may be stacked, with the traces on the last axis.
-    """
-
-    visible: Wholes
-    hidden: Wholes
+    visible: Ints
+    hidden: Ints
     visible_bits: int
     hidden_bits: int
 
-    def mean(self, visible: Any = 1, hidden: Any = 1) -> NDArray[np.float64]:
+    def mean(self, visible: float = 1, hidden: float = 1) -> NDArray[np.float64]:
         """The mean share of bits that differ, with a weight for each kind of bit."""
-        compared = self.visible.shape[-1] * (visible * self.visible_bits + hidden * self.hidden_bits)
-        return (visible * self.visible + hidden * self.hidden) / np.where(compared, compared, 1)
+        compared = len(self.visible) * (visible * self.visible_bits + hidden * self.hidden_bits)
+        return (visible * self.visible + hidden * self.hidden) / (compared or 1)
 
-    def overall(self) -> tuple[Any, Any]:
+    def overall(self) -> tuple[float, float]:
         """The share of visible bits, and of hidden bits, that differ between two traces on average."""
-        pairs, visible, hidden = self.visible.shape[-1] ** 2, self.visible.sum(axis=-1), self.hidden.sum(axis=-1)
+        pairs, visible, hidden = len(self.visible) ** 2, self.visible.sum(), self.hidden.sum()
         return visible / (pairs * self.visible_bits or 1), hidden / (pairs * self.hidden_bits or 1)
 
 
@@ -75,13 +72,13 @@ def differences(traces: Sequence[Trace], every: int = 1, until: int | None = Non
     return Differences(in_visible, in_hidden, visible * int(steps.sum()), len(marks) * int(steps.sum()))
 
 
-def summed_distances(sums: Wholes) -> Wholes:
-    """The formula above. `sums[..., trace, kind]` is a trace's set bits, and the sum of the counts at them."""
+def summed_distances(sums: Ints) -> Ints:
+    """The formula above. `sums[trace, kind]` is a trace's set bits, and the sum of the counts at them."""
     own, shared = sums[..., 0], sums[..., 1]
-    return own.sum(axis=-2, keepdims=True) + own.shape[-2] * own - 2 * shared
+    return own.sum(axis=0) + len(own) * own - 2 * shared
 
 
-def _aligned(traces: Sequence[Trace]) -> tuple[Words, Wholes]:
+def _aligned(traces: Sequence[Trace]) -> tuple[Words, Ints]:
     """All neurons of all traces, padded to one shape; and the longest length of each trial."""
     lengths = {trace.steps for trace in traces}
     trials, words = np.max([*{trace.words.shape[1:] for trace in traces}], axis=0).tolist()
@@ -114,7 +111,7 @@ def common_bits(a: Words, b: Words) -> int:
 
 
 @inlined
-def count_in_planes(rows: Words, members: Wholes, planes: Words, waiting: Words, carry: Words) -> None:
+def count_in_planes(rows: Words, members: Ints, planes: Words, waiting: Words, carry: Words) -> None:
     """Add up rows bit by bit. A carry waits at its level for a partner, so a row costs one full adder."""
     for added in range(1 << len(planes)):  # rows of zeros flush the waiting carries
         row = rows[members[min(added, len(members) - 1)]]
@@ -143,7 +140,7 @@ def set_bits_and_their_counts(row: Words, planes: Words) -> tuple[int, int]:
 
 
 @compiled
-def sum_channels(rows: Words, order: Wholes, ends: Wholes, owners: Wholes, visible: int, sums: Wholes) -> None:
+def sum_channels(rows: Words, order: Ints, ends: Ints, owners: Ints, visible: int, sums: Ints) -> None:
     """Add to `sums`. `order` lists the rows channel by channel, and each channel's rows stop at its `ends`."""
     start = 0
     for channel in range(len(ends)):
@@ -161,9 +158,9 @@ def sum_channels(rows: Words, order: Wholes, ends: Wholes, owners: Wholes, visib
 
 
 @compiled
-def count_equal_starts(traces: Words, these: Wholes, those: Wholes, words: int) -> int:
-    """How many pairs of traces agree in their first `words` words."""
-    equal = 0
+def starts_are_equal(traces: Words, these: Ints, those: Ints, words: int) -> NDArray[np.bool_]:
+    """Whether each pair of traces agrees in its first `words` words."""
+    equal = np.empty(len(these), np.bool_)
     for pair in range(len(these)):
-        equal += are_equal(traces[these[pair], :words], traces[those[pair], :words])
+        equal[pair] = are_equal(traces[these[pair], :words], traces[those[pair], :words])
     return equal

@@ -1,12 +1,17 @@
 """Individuals as importable classes, so that they pickle and need no `creator`."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import Any, Self, TypeAlias
 
+import numpy as np
 from deap import base
+from numpy.typing import ArrayLike
 
+from deapcta.core.bounds import Bounds
+from deapcta.core.errors import DeapctaError
+from deapcta.core.types import Solutions
 from deapcta.core.graphs import Graph, Link
 from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import stream
@@ -41,7 +46,15 @@ def _copy_attributes(original: Any, twin: Any, memo: dict[int, Any], skip: tuple
 
 
 class Weights(array):
-    """A vector of floats. Unlike an ndarray's, its slices are copies, as DEAP's crossovers expect."""
+    """A vector of floats. Unlike an ndarray's, its slices are copies, as DEAP's crossovers expect.
+
+    Args:
+        values: the genes.
+
+    Attributes:
+        fitness: a `Fitness`, which a method sets.
+        outcome: what the last evaluation found, or None.
+    """
 
     def __new__(cls, values: Iterable[float] | bytes = ()) -> Self:
         return super().__new__(cls, "d", values)  # type: ignore[return-value]
@@ -63,7 +76,13 @@ class Weights(array):
 
 
 class GraphIndividual(Graph):
-    """A graph network that evolves."""
+    """A graph network that evolves. Like `Weights`, it has a `fitness` and an `outcome`.
+
+    Args:
+        inputs, outputs: how many there are. Inputs are numbered from 0, and the outputs follow.
+        biases: by neuron: each output, then each hidden neuron under its historical mark.
+        weights: by (source, target).
+    """
 
     def __init__(self, inputs: int, outputs: int, biases: dict[int, float], weights: dict[Link, float]) -> None:
         super().__init__(inputs, outputs, biases, weights)
@@ -75,6 +94,30 @@ class GraphIndividual(Graph):
         return _copy_attributes(self, twin, memo, skip=("inputs", "outputs", "biases", "weights"))
 
 
-def initWeights(size: int, low: float = -5.0, up: float = 5.0) -> Weights:
-    """A vector of `size` weights, uniform between `low` and `up`."""
-    return Weights((low + (up - low) * stream().uniforms(size)).tobytes())
+def initWeights(size: int, low: ArrayLike = -5.0, up: ArrayLike = 5.0) -> Weights:
+    """A vector of uniformly random weights.
+
+    Args:
+        size: the number of genes.
+        low, up: the bounds. Each is one number, or one for each gene.
+
+    Raises:
+        DeapctaError: if the bounds are reversed or infinite, or have another length.
+    """
+    bounds = Bounds.checked(low, up, size)
+    return Weights((bounds.low + (bounds.up - bounds.low) * stream().uniforms(size)).tobytes())
+
+
+def as_solutions(individuals: Sequence[Individual]) -> Solutions:
+    """An array of the individuals themselves, where `numpy.array` would make a table of their genes."""
+    return np.fromiter(individuals, object, len(individuals))
+
+
+def check_fitness(fitness: base.Fitness) -> None:
+    if 0 in fitness.weights:
+        raise DeapctaError("a fitness weight cannot be 0. To do without diversity, use the method `fitness`")
+    if isinstance(fitness, base.ConstrainedFitness):
+        raise DeapctaError(
+            "DEAP ignores the violations of a ConstrainedFitness once it has values, which diversity gives to all. "
+            "Use base.Fitness, and decorate `evaluate` with tools.DeltaPenalty or tools.ClosestValidPenalty"
+        )

@@ -1,152 +1,167 @@
-"""The evolutionary loop: NSGA-II, with diversity recomputed for everyone before each selection."""
+"""The one generation loop. Studies, the GPU and `eaDiversity` all drive it."""
 
-import random
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from deap import tools
-from deap.base import Toolbox
 
 from deapcta.core.errors import DeapctaError
-from deapcta.core.outcomes import Outcome
-from deapcta.core.randomness import derive_key, seeded, stream
-from deapcta.core.types import Array
-from deapcta.evolution.catalogue import MethodLike, make_method
-from deapcta.evolution.evaluation import evaluate
+from deapcta.core.randomness import Stream, derive_key
+from deapcta.core.types import Array, Solutions
+from deapcta.evolution.algorithm import Algorithm, State
+from deapcta.evolution.backend import Backend, Batch
+from deapcta.evolution.contest import Contest
+from deapcta.evolution.evaluation import draw_seeds
+from deapcta.evolution.grid import Coverage
+from deapcta.evolution.group import Group
 from deapcta.evolution.individuals import Individual
-from deapcta.evolution.measures import best_of, measure
-from deapcta.evolution.selection import selParents, selSurvivors
+from deapcta.evolution.labelled import as_state_array, runs_users_code
+from deapcta.evolution.measures import checked_metrics, measure
+from deapcta.evolution.space import SearchSpace, WeightSpace
+
+Record = dict[str, Any]  # what is logged about one generation
 
 
 class Logbook(tools.Logbook):
-    """A DEAP logbook that, with the population, is all that a run needs to carry on.
+    """A DEAP logbook that, with the population, is all that a run of `eaDiversity` needs to carry on.
 
     Attributes:
-        champion: the best performer that was ever evaluated.
+        champion: the best performer. On a noisy task, its outcome has its mean over fresh evaluations.
         replicate: how many runs its toolbox had begun before this one.
         state: the method's, such as novelty's archive.
+        contest: the evidence on which the champion was chosen.
     """
 
     champion: Individual = None
     replicate: int | None = None
     state: dict[str, Array]
+    contest: dict[str, Any]
 
 
-def add_diversity(toolbox: Toolbox, method: MethodLike = "cta", seed: int | None = None, run: int = 0) -> Toolbox:
-    """Make a toolbox with `evaluate` and `mutate` ready for `eaDiversity`.
+@dataclass
+class Run:
+    """One run of an algorithm, in memory.
 
-    Registers `diversify`, `select_parents` and `select`. The loop's randomness comes from `seed` and
-    `run` or, with no seed, from `random`, as in DEAP's own algorithms.
+    Attributes:
+        key_of: gives the key from which a generation draws all its random numbers.
+        first_genomes: makes the genomes of generation 0.
+        sign: −1 if performance is minimised.
+        generation: the last one completed.
+        budget: the evaluations in a generation, if not `space.population`.
     """
-    toolbox.diversify = make_method(method)
-    toolbox.register("select_parents", selParents)
-    toolbox.register("select", selSurvivors)
-    toolbox.key = None if seed is None else derive_key(seed, toolbox.diversify.label, run)
-    toolbox.replicates = 0
-    return toolbox
 
+    algorithm: Algorithm
+    space: SearchSpace
+    key_of: Callable[[int], int]
+    first_genomes: Callable[[], Solutions]
+    contest: Contest
+    sign: int = 1
+    coverage: Coverage | None = None
+    generation: int = -1
+    state: State = field(default_factory=dict)
+    budget: int = 0
 
-def eaDiversity(
-    population: list[Individual],
-    toolbox: Toolbox,
-    ngen: int,
-    *,
-    cxpb: float = 0.9,
-    stats: Any = None,
-    halloffame: Any = None,
-    callback: Callable[[list[Individual], Logbook], Any] | None = None,
-    logbook: Logbook | None = None,
-    verbose: bool = False,
-) -> tuple[list[Individual], Logbook]:
-    """Evolve `population`, in place, up to generation `ngen`. Generation 0 only evaluates and selects.
+    def __post_init__(self) -> None:
+        self.algorithm.bind(self.space)
+        self.random, self._reserved = Stream(0), 0
+        self._draws_globally = runs_users_code(self.algorithm) or not isinstance(self.space, WeightSpace)
 
-    Args:
-        toolbox: from `make_toolbox` or `add_diversity`.
-        cxpb: the chance that a pair is crossed, if the toolbox has a `mate`. Every child is mutated.
-        stats, halloffame: as in DEAP's own algorithms.
-        callback: called with the population and the logbook after each generation. True stops the run.
-        logbook: one that an earlier call returned, to carry on from its last generation. Without it,
-            each call is a new run, with random numbers of its own.
-    """
-    if not hasattr(toolbox, "diversify"):
-        raise DeapctaError("the toolbox has no `diversify`: call deapcta.add_diversity(toolbox) first")
-    if len(population) < 2:
-        raise DeapctaError("a population needs at least 2 individuals")
-    logbook = Logbook() if logbook is None else logbook
-    state = _take_up(logbook, population, toolbox)
-    logbook.header = ["gen", "nevals", "best", *(stats.fields if stats else [])]
-    for name, chapter in stats.items() if isinstance(stats, dict) else ():  # MultiStatistics
-        logbook.chapters[name].header = chapter.fields
+    @property
+    def best(self) -> float:
+        return self.sign * self.contest.best
 
-    for generation in range(logbook[-1]["gen"] + 1 if logbook else 0, ngen + 1):
-        with seeded(_key(toolbox, logbook, generation)):
-            if generation == 0:
-                parents, families, offspring = [], [], population + _rivals(population, toolbox)
+    @property
+    def attained(self) -> float:
+        """What counts towards the target: the best or, on a noisy task, as much of it as is confirmed."""
+        return self.sign * self.contest.confirmed if self.contest.is_noisy else self.best
+
+    def begin_generation(self) -> None:
+        self.random = Stream(self.key_of(self.generation + 1))
+
+    @contextmanager
+    def drawing(self) -> Iterator[None]:
+        """Have operators and users' code draw on this generation's random numbers."""
+        try:
+            with self.random.active(self._draws_globally):
+                yield
+        except BaseException as error:
+            vars(error).setdefault("run", self)  # so that a message can say whose fault it was
+            raise
+
+    def ask(self) -> Batch:
+        budget = self.budget or self.space.population
+        self._reserved = self.contest.reserve(budget)
+        with self.drawing():
+            if self.generation < 0:
+                self.state, solutions = self.state | self.algorithm.init(self.random), self.first_genomes()
             else:
-                parents, families = population, breed(population, toolbox, cxpb)
-                offspring = [child for _, child in families]
-            evaluate(offspring, toolbox)
-            group = toolbox.diversify(parents + offspring, generation)
-            # Selection breaks ties by position, so without a shuffle parents would always win them.
-            shuffled = [group.individuals[index] for index in stream().permutation(len(group)).tolist()]
-            population[:] = toolbox.select(shuffled, len(population))
+                count = max(1, budget - self._reserved)
+                solutions = self.space.accept(self.algorithm.ask(self.random, self.state, count), count)
+            return Batch(solutions, draw_seeds(self.random, len(solutions)))
 
-        best = best_of(chain([] if logbook.champion is None else [logbook.champion], offspring))
-        if best is not logbook.champion:
-            logbook.champion = toolbox.clone(best)
-        logbook.state = dict(state)
-        if halloffame is not None:
-            halloffame.update(offspring)
-        record = measure(group, population, families) | (stats.compile(population) if stats else {})
-        logbook.record(gen=generation, nevals=len(offspring), **{"best": best.outcome.performance} | record)
-        if verbose:
-            print(logbook.stream)
-        if callback and callback(population, logbook):
-            break
-    return population, logbook
+    def group_with(self, offspring: Group) -> Group:
+        offspring.generation, offspring.random, offspring.logged = self.generation + 1, self.random, {}
+        population = self.state.get("population")
+        return offspring.after(population if isinstance(population, Group) else offspring[:0])
 
+    def tell(self, group: Group, offspring: Group, plateau: float) -> Record:
+        self.state.pop("parents", None)
+        with self.drawing():
+            told = self.algorithm.tell(self.random, self.state, group)
+            if not (isinstance(told, tuple) and [isinstance(part, dict) for part in told] == [True, True]):
+                raise DeapctaError("tell must return two dicts: the state, and numbers to log")
+            self.state = {name: _checked_entry(name, value) for name, value in told[0].items()}
+            population = self.state.get("population")
+            record = measure(group, population if isinstance(population, Group) else offspring, plateau)
+            record |= checked_metrics(group.logged | told[1])
+            return record | (self.coverage.add(offspring) if self.coverage else {})
 
-def breed(population: list[Individual], toolbox: Toolbox, cxpb: float) -> list[tuple[Outcome, Individual]]:
-    """As many children as there are parents, each after the outcome of the parent that it was cloned from."""
-    parents = toolbox.select_parents(population, len(population))
-    children = [toolbox.clone(parent) for parent in parents]
-    if hasattr(toolbox, "mate"):
-        for index in range(1, len(children), 2):
-            if stream().chance(cxpb):
-                children[index - 1], children[index] = toolbox.mate(children[index - 1], children[index])
-    children = [toolbox.mutate(child)[0] for child in children]
-    for child in children:
-        del child.fitness.values
-    return [(parent.outcome, child) for parent, child in zip(parents, children, strict=True)]
+    def review(self, offspring: Group, record: Record) -> Iterator[tuple[Batch, Callable[[Group], None]]]:
+        """Update the champion, and complete the record. Yields each batch that this needs, and who takes it."""
+        random, spent = Stream(derive_key(self.random.key, "champion")), 0
+        for candidate, count in self.contest.review(offspring, self._reserved):
+            if count:
+                spent += count
+                copies = self.space.copies(candidate.solution.repeat(count, axis=0))
+                yield Batch(copies, draw_seeds(random, count)), candidate.add
+        self.generation += 1
+        record |= {"gen": self.generation, "nevals": len(offspring), "best": self.best}
+        if self.contest.is_noisy:  # probes that find no noise change nothing, and are no part of the search
+            record |= {"nevals": len(offspring) + spent, "reevaluations": spent, "confirmed": self.attained}
 
 
-def _take_up(logbook: Logbook, population: list[Individual], toolbox: Toolbox) -> dict[str, Array]:
-    """Give the toolbox's method the state of this logbook's run, and return it. One toolbox may serve many runs."""
-    if not isinstance(logbook, Logbook):
-        raise DeapctaError("logbook must be one that eaDiversity returned. Leave it out to begin a run")
-    state = getattr(toolbox.diversify, "state", {})
-    if logbook.replicate is None:
-        logbook.replicate, toolbox.replicates = toolbox.replicates, toolbox.replicates + 1
-        logbook.state = {} if logbook.replicate and _is_new(population) else dict(state)
-    state.clear()
-    state.update(logbook.state)
-    return state
+def next_generation(runs: Sequence[Run], backend: Backend) -> tuple[list[Group], list[Record]]:
+    """Advance runs that have begun a generation, all together. Returns each one's offspring and record."""
+    offspring = backend.evaluate([run.ask() for run in runs])
+    groups = list(map(Run.group_with, runs, offspring))
+    backend.prepare(groups)
+    records = list(map(Run.tell, runs, groups, offspring, _plateaus(runs, offspring, backend)))
+
+    reviews = list(map(Run.review, runs, offspring, records))
+    while wanted := [request for review in reviews if (request := next(review, None))]:
+        for (_, take), evaluated in zip(wanted, backend.evaluate([batch for batch, _ in wanted]), strict=True):
+            take(evaluated)
+    return offspring, records
 
 
-def _key(toolbox: Toolbox, logbook: Logbook, generation: int) -> int:
-    if toolbox.key is None:
-        return random.getrandbits(63)
-    key = derive_key(toolbox.key, "replicate", logbook.replicate) if logbook.replicate else toolbox.key
-    return derive_key(key, generation)
+def _plateaus(runs: Sequence[Run], offspring: Sequence[Group], backend: Backend) -> list[float]:
+    families = {
+        index: (parents, children)
+        for index, (run, children) in enumerate(zip(runs, offspring, strict=True))
+        if isinstance(parents := run.state.get("parents"), Group) and len(parents) == len(children)
+    }
+    plateaus = [np.nan] * len(runs)
+    for index, unchanged in zip(families, backend.count_unchanged(list(families.values())), strict=True):
+        plateaus[index] = unchanged / len(offspring[index])
+    return plateaus
 
 
-def _is_new(population: list[Individual]) -> bool:
-    return not any(individual.fitness.valid for individual in population)
-
-
-def _rivals(population: list[Individual], toolbox: Toolbox) -> list[Individual]:
-    """The papers start from twice as many random genomes as they keep."""
-    if not getattr(toolbox, "double_start", False) or not _is_new(population):
-        return []
-    return [rival for rival in toolbox.population(n=len(population)) if type(rival) is type(population[0])]
+def _checked_entry(name: str, value: Any) -> Any:
+    if name != "population":
+        return as_state_array(name, value)
+    if not isinstance(value, Group | np.ndarray):
+        raise DeapctaError("state['population'] must be a Group, or an array like group.solutions")
+    return value

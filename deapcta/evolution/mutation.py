@@ -3,11 +3,14 @@
 import math
 from array import array
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
+from deapcta.core.bounds import Bounds
+from deapcta.core.types import Ints, Reals
 from deapcta.core.jit import compiled, inlined
 from deapcta.core.randomness import stream, uniform_at
 from deapcta.evolution.individuals import Individual
@@ -16,28 +19,63 @@ GENES_MUTATED = 10
 
 
 def mutPolynomial(
-    individual: Individual, eta: float = 15, low: float = -5, up: float = 5, indpb: float | None = None
+    individual: Individual, eta: float = 15, low: ArrayLike = -5, up: ArrayLike = 5, indpb: float | None = None
 ) -> tuple[Individual]:
     """Polynomial mutation, as in Li, Storie and Clune (2014).
 
-    Each gene, with probability `indpb` (by default 10 / genes), moves by δ·(up − low) and is clipped.
-    For a uniform u and p = 1 / (eta + 1), δ = (2u)^p − 1 if u < ½, else 1 − (2 − 2u)^p.
+    A gene moves by δ·(up − low) and is clipped. For a uniform u and p = 1 / (eta + 1),
+    δ = (2u)^p − 1 if u < ½, else 1 − (2 − 2u)^p.
+
+    Args:
+        individual: any vector of floats. It is changed in place.
+        eta: the distribution index. Larger values make smaller moves.
+        low, up: the bounds. Each is one number, or one for each gene.
+        indpb: the chance that a gene moves. By default it is 10 / genes.
+
+    Returns:
+        The individual, in a tuple.
+
+    Raises:
+        DeapctaError: if the bounds are reversed or infinite, or have another length.
     """
-    return _mutate(individual, perturb_polynomially, indpb, eta, low, up)
+    return _mutate(individual, perturb_polynomially, indpb, eta, _bounds(low, up, len(individual), True))
 
 
 def mutGaussian(
-    individual: Individual, sigma: float = 1, low: float = -5, up: float = 5, indpb: float | None = None
+    individual: Individual, sigma: float = 1, low: ArrayLike = -5, up: ArrayLike = 5, indpb: float | None = None
 ) -> tuple[Individual]:
-    """Each gene, with probability `indpb` (by default 10 / genes), moves by N(0, sigma²) and is clipped."""
-    return _mutate(individual, _perturb_normally, indpb, sigma, low, up)
+    """Gaussian mutation: a gene moves by N(0, sigma²) and is clipped.
+
+    Args:
+        individual: any vector of floats. It is changed in place.
+        sigma: the standard deviation of a move.
+        low, up: the bounds. Each is one number, or one for each gene, and may be infinite.
+        indpb: the chance that a gene moves. By default it is 10 / genes.
+
+    Returns:
+        The individual, in a tuple.
+
+    Raises:
+        DeapctaError: if the bounds are reversed, or have another length.
+    """
+    return _mutate(individual, _perturb_normally, indpb, sigma, _bounds(low, up, len(individual), False))
 
 
-def _mutate(individual: Individual, perturb: Callable[..., None], indpb: float | None, *shape: float) -> Any:
+def _bounds(low: Any, up: Any, size: int, are_finite: bool) -> Bounds:
+    are_numbers = isinstance(low, int | float) and isinstance(up, int | float)
+    return (_remembered_bounds if are_numbers else Bounds.checked)(low, up, size, are_finite)
+
+
+_remembered_bounds = lru_cache(maxsize=64)(Bounds.checked)  # checking takes longer than mutating
+
+
+def _mutate(
+    individual: Individual, perturb: Callable[..., None], indpb: float | None, spread: float, bounds: Bounds
+) -> tuple[Individual]:
     in_place = isinstance(individual, array) and individual.typecode == "d"
     genes = np.frombuffer(individual) if in_place else np.array(individual, float)
     rate = GENES_MUTATED / len(genes) if indpb is None else indpb
-    perturb(genes, stream().next_key(), float(rate), *map(float, shape))
+    perturb(genes, stream().next_key(), float(rate), float(spread), *bounds)
     if not in_place:
         for index, gene in enumerate(genes.tolist()):
             individual[index] = gene
@@ -53,15 +91,21 @@ def root(value: float, degree: float) -> float:
 
 
 @compiled
-def perturb_polynomially(genes: NDArray[np.float64], key: int, rate: float, eta: float, low: float, up: float) -> None:
+def perturb_polynomially(genes: Reals, key: int, rate: float, eta: float, low: Reals, up: Reals) -> None:
     for index in range(len(genes)):
         if uniform_at(key, index) < rate:
             u = uniform_at(key, len(genes) + index)
             delta = root(2 * u, eta + 1) - 1 if u < 0.5 else 1 - root(2 - 2 * u, eta + 1)
-            genes[index] = min(max(genes[index] + delta * (up - low), low), up)
+            genes[index] = min(max(genes[index] + delta * (up[index] - low[index]), low[index]), up[index])
 
 
-def _perturb_normally(genes: NDArray[np.float64], key: int, rate: float, sigma: float, low: float, up: float) -> None:
+@compiled
+def perturb_rows(rows: Reals, keys: Ints, rate: float, eta: float, low: Reals, up: Reals) -> None:
+    for row in range(len(rows)):
+        perturb_polynomially(rows[row], keys[row], rate, eta, low, up)
+
+
+def _perturb_normally(genes: Reals, key: int, rate: float, sigma: float, low: Reals, up: Reals) -> None:
     generator = np.random.Generator(np.random.Philox(key))
     chosen = generator.random(len(genes)) < rate
-    genes[chosen] = np.clip(generator.normal(genes[chosen], sigma), low, up)
+    genes[chosen] = np.clip(generator.normal(genes[chosen], sigma), low[chosen], up[chosen])

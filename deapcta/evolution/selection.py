@@ -13,7 +13,15 @@ from deapcta.evolution.individuals import Individual
 
 
 def selSurvivors(individuals: Sequence[Individual], k: int) -> list[Individual]:
-    """DEAP's `selNSGA2` with its fast sort, or `selBest` for one objective, where that sort fails."""
+    """DEAP's `selNSGA2` with its fast sort, or `selBest` for one objective, where that sort fails.
+
+    Args:
+        individuals: each with a valid fitness. Ties go to the earlier, so shuffle them first.
+        k: how many to keep.
+
+    Returns:
+        The survivors, from the best front on.
+    """
     if len(individuals[0].fitness.values) == 1:
         return tools.selBest(individuals, k)
     return tools.selNSGA2(_contenders(individuals, k), k, nd="log")
@@ -31,6 +39,13 @@ def selParents(individuals: Sequence[Individual], k: int) -> list[Individual]:
     """Binary tournaments over shuffles of the population: dominance, then crowding distance, then a coin.
 
     This is the rule of `selTournamentDCD`, for populations of any size.
+
+    Args:
+        individuals: survivors, each with a valid fitness.
+        k: how many tournaments to hold.
+
+    Returns:
+        The winners, which are not copies. One may win several times.
     """
     objectives = np.array([individual.fitness.wvalues for individual in individuals], float)
     crowding = np.array([getattr(individual.fitness, "crowding_dist", 0) for individual in individuals], float)

@@ -6,7 +6,7 @@ exactly rounded operations exist, so the result is the same at every width and o
 """
 
 from deapcta.lanes.blocks import Block, Record, align_stack, as_rows, kernel, native_width
-from deapcta.lanes.values import Lanes, any_lane, fma, largest, maximum, minimum, sqrt, to_real, where
+from deapcta.lanes.values import Lanes, any_lane, first_lane, fma, largest, maximum, minimum, sqrt, to_real, where
 from deapcta.lanes.views import scratch_for
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "align_stack",
     "any_lane",
     "as_rows",
+    "first_lane",
     "fma",
     "kernel",
     "largest",

@@ -51,8 +51,8 @@ class Block:
         """One read-only record for all lanes. Its whole numbers are compiled into kernels."""
         block = cls.holding(record)
         is_whole = np.ones(1, record.dtype).view(np.int32) == 1
-        wholes = (block.rows[:, 0] * is_whole)[: np.flatnonzero(is_whole)[-1] + 1]
-        block._numba_type_ = View(record.dtype, None, wholes=wholes.tobytes())
+        ints = (block.rows[:, 0] * is_whole)[: np.flatnonzero(is_whole)[-1] + 1]
+        block._numba_type_ = View(record.dtype, None, ints=ints.tobytes())
         return block
 
     def row_of(self, field: str) -> int:

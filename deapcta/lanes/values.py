@@ -167,6 +167,15 @@ def largest(whole: Lanes) -> int:
     return int(whole)
 
 
+def first_lane(value: Lanes) -> Any:
+    """The first robot's value as a plain number. A GPU thread has no other."""
+    return value
+
+
+def _first_lane(builder: ir.IRBuilder, vector: Vector, value: ir.Value) -> ir.Value:
+    return builder.extract_element(value, cgutils.int32_t(0)) if vector.width > 1 else value
+
+
 def _where_signature(condition: Vector, operands: tuple[types.Type, ...]) -> Any:
     kind = WHOLE if isinstance(operands[1], types.Integer) else REAL
     result = widest(operands[1:]) or Vector(kind, condition.width)
@@ -182,6 +191,7 @@ define(sqrt, 1, same_type, intrinsic("sqrt"))
 define(where, 3, _where_signature, instruction(None, "select"))
 define(any_lane, 1, lambda vector, _: TRUTH(vector), intrinsic("vector.reduce.or", reduces=True))
 define(largest, 1, lambda vector, _: WHOLE(vector), intrinsic("vector.reduce.smax", reduces=True))
+define(first_lane, 1, lambda vector, _: vector.kind(vector), _first_lane)
 define(
     to_real,
     1,

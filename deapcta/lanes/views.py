@@ -1,8 +1,9 @@
 """The Numba type of a block: fields, indexing and loops become vector loads and stores.
 
 In compiled code `robot.x` loads a vector, `robot.hidden[i] = v` stores one, and
-`len(robot.hidden)` is a constant. So are the whole numbers of a shared block. A kernel is thus
-specialised on a task's sizes and wiring, and reads its lengths and places as it runs.
+`len(robot.hidden)` is a constant. So are the integers of a shared block. Counts, such as the number
+of walls, are thus compiled into a kernel. Distances and positions are read at run time, so moving a wall
+needs no recompiling.
 """
 
 import operator
@@ -33,15 +34,15 @@ class View(types.IterableType):
     Attributes:
         width: the lanes that a field is loaded as, or None for a shared block's plain numbers.
         pitch: how many records are interleaved. On a GPU that is more than a thread's one lane.
-        wholes: a shared block's memory up to its last whole number, with its reals zeroed.
+        ints: a shared block's memory up to its last whole number, with its reals zeroed.
         inner: if not, the offset is known to be 0.
     """
 
     def __init__(
-        self, layout: np.dtype, width: int | None, pitch: int = 0, wholes: bytes = b"", inner: bool = False
+        self, layout: np.dtype, width: int | None, pitch: int = 0, ints: bytes = b"", inner: bool = False
     ) -> None:
-        self.layout, self.width, self.pitch, self.wholes, self.inner = layout, width, pitch or width or 1, wholes, inner
-        super().__init__(f"View_{digest(str(layout), width, self.pitch, wholes, inner)}")
+        self.layout, self.width, self.pitch, self.ints, self.inner = layout, width, pitch or width or 1, ints, inner
+        super().__init__(f"View_{digest(str(layout), width, self.pitch, ints, inner)}")
 
     @property
     def element(self) -> np.dtype:
@@ -53,7 +54,7 @@ class View(types.IterableType):
 
     def type_of(self, part: np.dtype) -> types.Type:
         if part.names is not None or part.shape:
-            return View(part, self.width, self.pitch, self.wholes, inner=True)
+            return View(part, self.width, self.pitch, self.ints, inner=True)
         kind = REAL if part.kind == "f" else WHOLE
         return Vector(kind, self.width) if self.width else kind
 
@@ -109,9 +110,9 @@ class Place(NamedTuple):
         if isinstance(part, View):
             return cgutils.make_anonymous_struct(self.builder, [self.block, self.offset])
         place = self
-        if part == WHOLE and self.view.wholes:
+        if part == WHOLE and self.view.ints:
             data = context.insert_unique_const(
-                self.builder.module, f".wholes.{digest(self.view.wholes)}", cgutils.make_bytearray(self.view.wholes)
+                self.builder.module, f".ints.{digest(self.view.ints)}", cgutils.make_bytearray(self.view.ints)
             )
             data.align = FIELD_BYTES  # a GPU faults on a load that is not aligned
             place = self._replace(block=self.builder.bitcast(data, cgutils.voidptr_t))

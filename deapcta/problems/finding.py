@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.lookup import find_object
-from deapcta.evolution.catalogue import MethodLike
+from deapcta.methods.catalogue import MethodLike
 from deapcta.problems.problem import UNNAMED, Problem
 from deapcta.problems.robots import RobotProblem
 from deapcta.simulation.simulator import EngineName
@@ -24,13 +24,17 @@ def is_reference(task: object) -> bool:
     return isinstance(task, str) and re.fullmatch(r"[\w./-]{2,}:[\w.]+|\w:\w+", task) is not None
 
 
+def with_network(changes: dict[str, Any] | None, network: str | None) -> dict[str, Any]:
+    return merged(changes or {}, {"network": {"kind": network}} if network else {})
+
+
 def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network: str | None = None) -> Task | Problem:
     """Resolve a built-in name, a TOML file, a `module:object` or an object. `changes` go to `Task.changed`."""
-    changes = merged(changes or {}, {"network": {"kind": network}} if network else {})
+    changes = with_network(changes, network)
     found = find_object(str(task)) if is_reference(task) else task
     if isinstance(found, Problem | Toolbox):
         if changes:
-            raise DeapctaError(f"{task} has its own evaluator, so it has no network or task fields to set")
+            raise DeapctaError(f"{getattr(found, 'name', task)} has its own evaluator, so it has no network or task fields to set")
         problem = copy(found) if isinstance(found, Problem) else Problem(toolbox=found)
         if problem.name == UNNAMED and isinstance(task, str):
             problem.name = task
@@ -66,7 +70,19 @@ def make_toolbox(
 ) -> Toolbox:
     """An ordinary DEAP toolbox for `eaDiversity`. Any part can be registered anew.
 
-    It has `individual`, `population`, `mutate`, `evaluate_batch`, `diversify`, `select_parents` and
-    `select`. With the same seed and run, it evolves exactly what `deapcta run` does.
+    Args:
+        task: a built-in name, a TOML file, a `module:object`, a `Task`, a `Problem` or a toolbox.
+        method: a name with any settings, a `Method`, or a function of the group.
+        seed, run: with these, it evolves exactly what that run of `deapcta run` does. With no seed, its
+            random numbers come from `random`.
+        network: in place of the task's own.
+        engine: the simulator of a robot task.
+
+    Returns:
+        A toolbox with `individual`, `population`, `mutate`, `evaluate_batch` or `evaluate`, `diversify`,
+        `select_parents` and `select`.
+
+    Raises:
+        DeapctaError: if the task or the method cannot be found, or is not valid.
     """
     return find_problem(find_task(task, network=network), engine).toolbox(method, seed, run)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.outcomes import Outcome
-from deapcta.core.traces import Recorder
+from deapcta.core.recorder import Recorder
 from deapcta.networks.controller import Controller
 from deapcta.networks.elman import Elman
 from deapcta.problems.problem import Problem

@@ -1,10 +1,9 @@
 """A problem: what to evolve, and how to evaluate it."""
 
+import math
 from collections.abc import Callable, Sequence
-from copy import copy, deepcopy
+from copy import copy
 from functools import cached_property
-from itertools import count
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,16 +11,19 @@ from deap import tools
 from deap.base import Toolbox
 from numpy.typing import ArrayLike
 
+from deapcta.core.bounds import Bounds
 from deapcta.core.errors import DeapctaError
+from deapcta.core.genomes import Genome, is_vector
 from deapcta.core.graphs import Graph
 from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import derive_key, seeded
-from deapcta.core.types import Array
-from deapcta.evolution.catalogue import MethodLike
-from deapcta.evolution.evaluation import evaluate_one
-from deapcta.evolution.individuals import Individual, Weights, initWeights
-from deapcta.evolution.loop import add_diversity
+from deapcta.evolution.evaluation import seeded_evaluator
+from deapcta.evolution.individuals import Individual, Weights, check_fitness, initWeights
 from deapcta.evolution.mutation import mutPolynomial
+from deapcta.evolution.space import SearchSpace
+from deapcta.methods.catalogue import MethodLike
+from deapcta.problems.encoding import Encoding, OwnEncoding
+from deapcta.toolboxes.diversity import add_diversity, is_noisy
 
 UNNAMED = "problem"
 
@@ -30,20 +32,30 @@ class Problem:
     """Your own evaluator, in the form that studies and `make_toolbox` take.
 
     Either pass `evaluate` and a number of `genes`, for weight vectors under polynomial mutation, or
-    pass a DEAP `toolbox` with `individual`, `evaluate`, `mutate` and perhaps `mate`. Individuals must
-    be vectors of numbers, or graphs.
+    pass a DEAP `toolbox` with `individual`, `evaluate`, `mutate` and perhaps `mate`.
 
     Args:
         evaluate: returns (performance, trace) or an `Outcome`. It is given a `seed` if it takes one.
-        bounds: the range of a gene.
+        genes: the length of a weight vector.
+        bounds: (low, up) for the `genes`, by default (−5, 5). Each is one number, or one for each gene.
+        toolbox: its individuals may be vectors, trees, sets, or other containers of numbers, text and arrays.
         minimise: whether lower performance is better. A toolbox's fitness weights say so themselves.
         target: a run that performs this well is solved, and stops.
-        cxpb: the chance that a pair is crossed, if the toolbox has a `mate`.
+        cxpb, mutpb: the chance that a pair is crossed, if the toolbox has a `mate`, and that a child is mutated.
         name: names the default folder and the figures.
+        noisy: whether a genome's score varies between evaluations. By default, new champions are
+            evaluated again to find out.
+        descriptor_bounds: (low, up), each with a value for each number of the descriptor. MAP-Elites
+            and coverage need them.
+        encode, decode: for any other individual: from it to lists, numbers, text or arrays, and back.
+
+    Raises:
+        DeapctaError: if a part is missing, an argument is out of range, or two contradict each other.
     """
 
     subgoals: tuple[str, ...] = ()
     milestone: float | None = None
+    steps: int | None = None  # of the longest trial
     threaded = False  # whether one evaluation of a batch can use several cores
 
     def __init__(
@@ -51,111 +63,173 @@ class Problem:
         evaluate: Callable[..., Any] | None = None,
         *,
         genes: int | None = None,
-        bounds: tuple[float, float] = (-5, 5),
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
         toolbox: Toolbox | None = None,
-        minimise: bool = False,
+        minimise: bool | None = None,
         target: float | None = None,
         cxpb: float = 0.9,
+        mutpb: float = 1.0,
         name: str = UNNAMED,
+        noisy: bool | None = None,
+        descriptor_bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        encode: Callable[[Any], Any] | None = None,
+        decode: Callable[[Any], Any] | None = None,
     ) -> None:
-        self.name, self.target, self.cxpb = name, target, cxpb
+        if not (0 <= cxpb <= 1 and 0 <= mutpb <= 1 and (target is None or math.isfinite(target))):
+            raise DeapctaError("cxpb and mutpb are chances from 0 to 1, and a target is a finite number")
+        if (encode is None) != (decode is None):
+            raise DeapctaError("give both encode and decode, or neither")
+        self.name, self.target, self.cxpb, self.mutpb = name, target, cxpb, mutpb
+        self._functions = encode and decode and (encode, decode)
+        self.descriptor_bounds = None if descriptor_bounds is None else _descriptor_bounds(descriptor_bounds)
+        self.bounds: Bounds | None = None
+
         self.parts = copy(toolbox) or Toolbox()
-        if getattr(getattr(self.parts, "individual", None), "func", None) is _born:
-            self.parts.individual = self.parts.individual.args[0]  # or every run would have that toolbox's seed
+        if isinstance(births := getattr(getattr(self.parts, "individual", None), "func", None), _Births):
+            self.parts.individual = births.make  # or every run would have that toolbox's seed
         if evaluate:
             self.parts.evaluate = evaluate
-        if genes:
-            self.parts.register("individual", _weights, genes, bounds, minimise)
-            if not hasattr(self.parts, "mutate"):
-                self.parts.register("mutate", mutPolynomial, low=bounds[0], up=bounds[1])
+        if noisy is not None:
+            self.parts.noisy = noisy
+        if genes is not None:
+            self._use_weights(genes, (-5, 5) if bounds is None else bounds, bool(minimise))
+        elif bounds is not None:
+            raise DeapctaError("bounds are for `genes`. A toolbox's own operators keep its individuals in range")
         missing = [part for part in ("individual", "mutate") if not hasattr(self.parts, part)]
         if missing or not (hasattr(self.parts, "evaluate") or hasattr(self.parts, "evaluate_batch")):
             raise DeapctaError(
                 "a Problem needs `evaluate` and `genes`, or a toolbox with individual, evaluate and mutate"
             )
+        if minimise is not None and minimise != (self.sign < 0):
+            raise DeapctaError(f"minimise={minimise} contradicts the toolbox's first fitness weight: change its sign")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("encoding", "_example")}
 
     def toolbox(self, method: MethodLike = "cta", seed: int | None = None, run: int = 0) -> Toolbox:
-        """A toolbox for one run."""
+        """A toolbox for one run, as `make_toolbox` gives it."""
         toolbox = add_diversity(copy(self.parts), method, seed, run)
         if hasattr(self.parts, "diversify"):  # it was made ready before, so its selection is deliberate
             toolbox.select, toolbox.select_parents = self.parts.select, self.parts.select_parents
-        if seed is not None:
-            toolbox.register("individual", _born, self.parts.individual, toolbox.key, count())
+        if toolbox.key is not None:
+            toolbox.register("individual", _Births(self.parts.individual, toolbox.key))
         toolbox.register("population", tools.initRepeat, list, toolbox.individual)
         toolbox.double_start = True
         return toolbox
 
+    def first_individuals(self, key: int, count: int) -> list[Individual]:
+        """Those that the toolbox with this key would make first."""
+        return tools.initRepeat(list, _Births(self.parts.individual, key), count)
+
+    def space(self, toolbox: Toolbox, population: int, kind: type[SearchSpace] = SearchSpace) -> SearchSpace:
+        is_real = self.is_vector and self.encoding.gene_type.kind == "f" and not isinstance(self._example, Graph)
+        return kind(
+            *(toolbox, population, self.cxpb, self.mutpb, len(self._example) if is_real else None),
+            *(self.bounds, self.descriptor_bounds, self.steps, self.individual_from, not self.is_vector),
+        )
+
     def evaluate_batch(self, individuals: Sequence[Individual], seeds: Sequence[int]) -> list[Outcome]:
         if not hasattr(self.parts, "evaluate"):
-            return self.parts.evaluate_batch(individuals, seeds)
+            with seeded(seeds[0]):
+                return self.parts.evaluate_batch(individuals, seeds)
         # Copies, as a worker would get: what an evaluator does to its argument must not depend on where it runs.
-        copies = map(self.individual_from, individuals)
-        return [evaluate_one(self.parts.evaluate, job) for job in zip(copies, seeds, strict=True)]
+        return list(map(seeded_evaluator(self.parts.evaluate), map(self.individual_from, individuals), seeds))
 
-    def individual_from(self, genome: ArrayLike) -> Individual:
-        """The individual that was stored as this vector."""
-        kind: Any = type(self._example)
-        if issubclass(kind, Graph):
-            individual = kind.from_vector(genome)
-        elif issubclass(kind, np.ndarray):
-            individual = np.array(genome, self._example.dtype).view(kind)
-        else:
-            individual = kind(self._as_own_genes(genome).tolist())
-        individual.fitness = deepcopy(self._example.fitness)
-        return individual
+    def individual_from(self, genome: Genome | Individual) -> Individual:
+        """The individual that a study stored as `genome`, or a copy of one, as it would come back from a study."""
+        return self.encoding.decode(self.genome_of(genome))
 
-    def check(self, genomes: Sequence[ArrayLike]) -> None:
+    def genome_of(self, given: Genome | Individual) -> Genome:
+        """An individual, or a genome as a user may give it, in the form that a study stores."""
+        if hasattr(given, "fitness"):
+            return self.encoding.encode(given)
+        is_row = self.is_vector and isinstance(given, Sequence) and all(map(np.isscalar, given))
+        return np.asarray(given) if is_row else given
+
+    def check(self, genomes: Sequence[Genome]) -> None:
         """Refuse genomes that cannot be evaluated."""
-        if isinstance(self._example, Weights):
-            for row, genome in enumerate(genomes, 1):
-                if np.size(genome) != len(self._example):
-                    raise DeapctaError(f"genome {row} has {np.size(genome)} genes, not {len(self._example)}")
+        gene_type = self.encoding.gene_type
         for row, genome in enumerate(genomes, 1):
-            if self._gene_type.kind != "f" and self._as_own_genes(genome).dtype != self._gene_type:
-                raise DeapctaError(f"genome {row} has a gene that is not of this problem's type, {self._gene_type}")
-
-    def check_is_stored_whole(self, individual: Individual) -> None:
-        """Refuse an individual that is more than its vector, since a checkpoint holds only that."""
-        restored = self.individual_from(np.asarray(individual))
-        for name, value in vars(individual).items():
-            if name not in ("fitness", "outcome") and repr(value) != repr(getattr(restored, name, None)):
-                raise DeapctaError(f"a study stores only an individual's genes, so it would lose `{name}`")
-        if not isinstance(individual, Graph) and len({isinstance(gene, Integral) for gene in individual}) > 1:
-            raise DeapctaError("a study stores genes as one type of number: make them all int, or all float")
+            if isinstance(self._example, Weights) and np.size(genome) != len(self._example):
+                raise DeapctaError(f"genome {row} has {np.size(genome)} genes, not {len(self._example)}")
+            if is_vector(genome) and gene_type.kind != "f" and self.encoding.as_own_genes(genome).dtype != gene_type:
+                raise DeapctaError(f"genome {row} has a gene that is not of this problem's type, {gene_type}")
+            try:
+                self.individual_from(genome)
+            except (ValueError, TypeError) as error:
+                raise DeapctaError(f"genome {row} is not one of this problem's: {error}") from None
 
     @property
     def sign(self) -> int:
         """1 if performance is maximised, −1 if it is minimised."""
         return 1 if self._example.fitness.weights[0] > 0 else -1
 
-    def description(self) -> dict[str, Any]:
-        """What a study records, and compares on resuming. Code cannot be stored, so this is an outline."""
-        genome = np.asarray(self._example)
-        outline = {"target": self.target, "minimised": self.sign < 0, "cxpb": self.cxpb}
-        return outline | {"genes": genome.size, "first_genes": genome.ravel()[:8].tolist()}
-
-    def _as_own_genes(self, genome: ArrayLike) -> Array:
-        """A table holds reals. They become the problem's whole numbers or truth values, if that loses nothing."""
-        genes = np.asarray(genome)
-        own = genes.astype(self._gene_type) if self._gene_type.kind != "f" else genes
-        return own if np.array_equal(own, genes) else genes
+    @property
+    def is_noisy(self) -> bool | None:
+        return is_noisy(self.parts)
 
     @cached_property
-    def _gene_type(self) -> np.dtype:
-        return np.asarray(self._example).dtype
+    def is_vector(self) -> bool:
+        return is_vector(self.encoding.encode(self._example))
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        if self._functions:
+            return OwnEncoding(self._example, self.parts, self._functions)
+        return Encoding(self._example, self.parts)
+
+    def description(self) -> dict[str, Any]:
+        """What a study records, and compares on resuming. Code is compared by what it does."""
+        outline: dict[str, Any] = {"target": self.target, "minimised": self.sign < 0, "cxpb": self.cxpb}
+        if self.mutpb != 1:
+            outline["mutpb"] = self.mutpb
+        if self.is_vector:
+            genes = self.encoding.encode(self._example)
+            outline |= {"genes": genes.size, "first_genes": genes[:8].tolist()}
+        return outline
+
+    def _use_weights(self, genes: int, bounds: tuple[ArrayLike, ArrayLike], minimise: bool) -> None:
+        if genes < 1 or len(bounds) != 2:
+            raise DeapctaError("genes is at least 1, and bounds are (low, up): each one number, or one for each gene")
+        self.bounds = Bounds.checked(*bounds, genes)
+        self.parts.register("individual", _weights, genes, bounds, minimise)
+        if not hasattr(self.parts, "mutate"):
+            self.parts.register("mutate", mutPolynomial, low=bounds[0], up=bounds[1])
 
     @cached_property
     def _example(self) -> Individual:
         with seeded(0):
-            return self.parts.individual()
+            example = self.parts.individual()
+        if not hasattr(example, "fitness"):
+            raise DeapctaError(f"the toolbox's `individual` gave a {type(example).__name__}, which has no fitness")
+        check_fitness(example.fitness)
+        return example
 
 
-def _weights(genes: int, bounds: tuple[float, float], minimise: bool) -> Weights:
+def _descriptor_bounds(pair: Any) -> Bounds:
+    if len(pair) != 2:
+        raise DeapctaError("descriptor_bounds are (low, up), each with a value for each number of the descriptor")
+    bounds = Bounds.checked(pair[0], pair[1], max(map(np.size, pair)))
+    if (bounds.low == bounds.up).any():
+        raise DeapctaError("descriptor_bounds are (low, up), and each low must be below its up")
+    return bounds
+
+
+def _weights(genes: int, bounds: tuple[ArrayLike, ArrayLike], minimise: bool) -> Weights:
     individual = initWeights(genes, *bounds)
     individual.fitness.weights = (-1.0 if minimise else 1.0,)
     return individual
 
 
-def _born(make: Callable[[], Individual], key: int, births: "count[int]") -> Individual:
-    with seeded(derive_key(key, "birth", next(births))):
-        return make()
+class _Births:
+    """Makes each individual of a run with random numbers of its own."""
+
+    __slots__ = ("count", "key", "make")  # `Toolbox.register` would copy a `__dict__`
+
+    def __init__(self, make: Callable[[], Individual], key: int) -> None:
+        self.make, self.key, self.count = make, key, 0
+
+    def __call__(self) -> Individual:
+        self.count += 1
+        with seeded(derive_key(self.key, "birth", self.count - 1)):
+            return self.make()

@@ -7,13 +7,14 @@ from typing import Any
 from deap.base import Toolbox
 from numpy.typing import ArrayLike
 
+from deapcta.core.bounds import Bounds
 from deapcta.core.outcomes import Outcome
 from deapcta.evolution.individuals import initWeights
 from deapcta.evolution.mutation import mutPolynomial
 from deapcta.evolution.topology import initGraph, mutGraph
 from deapcta.networks.elman import Elman
 from deapcta.problems.problem import Problem
-from deapcta.simulation.scoring import subgoal_names
+from deapcta.simulation.scoring import descriptor_bounds, subgoal_names
 from deapcta.simulation.simulator import EngineName, Simulator
 from deapcta.tasks.loading import TaskLike
 
@@ -24,6 +25,7 @@ class RobotProblem(Problem):
         self.task = task = self.simulator.task
         network, variation, parts = self.simulator.network, task.variation, Toolbox()
         parts.evaluate_batch = partial(_outcomes, self.simulator)
+        parts.evaluate_batch.noisy = task.robot.sensor_noise + task.robot.motor_noise > 0
         if isinstance(network, Elman):
             limits = {"low": -variation.weight_limit, "up": variation.weight_limit}
             parts.register("individual", initWeights, network.genes, **limits)
@@ -37,7 +39,14 @@ class RobotProblem(Problem):
             parts.register("mutate", mutGraph, **rates)
         super().__init__(toolbox=parts, target=task.target, name=task.name)
         self.subgoals, self.milestone = subgoal_names(task), task.milestone
+        self.steps, self.descriptor_bounds = task.steps, descriptor_bounds(task)
+        self.has_weights = isinstance(network, Elman)
+        if isinstance(network, Elman):
+            self.bounds = Bounds.checked(-variation.weight_limit, variation.weight_limit, network.genes)
         self.threaded = self.simulator.engine.threaded
+
+    def evaluate_batch(self, individuals: Sequence[Any], seeds: Sequence[int]) -> list[Outcome]:
+        return _outcomes(self.simulator, individuals, seeds)
 
     def check(self, genomes: Sequence[ArrayLike]) -> None:
         self.simulator.network.brains(list(genomes))

@@ -12,7 +12,7 @@ import numpy as np
 
 from deapcta.lanes import Block, Record, kernel, where
 from deapcta.simulation.bodies import Scene, Sight
-from deapcta.simulation.mind import STEPS_PER_BURST, glimpse_objects, think
+from deapcta.simulation.control import STEPS_PER_BURST, glimpse_objects, think
 from deapcta.simulation.records import world_record
 from deapcta.simulation.rules import find_touched
 from deapcta.simulation.shadows import depth_in_shade, margin_for, may_have_changed

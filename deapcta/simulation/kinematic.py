@@ -9,7 +9,7 @@ from deapcta.core.arrays import are_equal, copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
 from deapcta.lanes import Block, Record, align_stack, as_rows, kernel, native_width
-from deapcta.simulation.mind import STEPS_PER_BURST
+from deapcta.simulation.control import STEPS_PER_BURST
 from deapcta.simulation.records import world_record
 from deapcta.simulation.stepping import step
 from deapcta.simulation.trials import Trials
@@ -31,11 +31,11 @@ class KinematicEngine:
     def run(self, trials: Trials, chosen: range) -> None:
         width = native_width()
         brain, robot = Block(trials.brains.dtype, width), Block(trials.starts.dtype, width)
-        rows = tuple(robot.row_of(field) for field in ("noise", "finished", "clock", "bits"))
+        rows = tuple(robot.row_of(field) for field in ("noise", "finished", "clock", "bits", "inputs"))
         kernel(run_trials, self.world, brain, robot)(
             *(self.world, brain, robot, brain.rows, robot.rows, rows),
             *(as_rows(trials.brains), as_rows(trials.starts), trials.noise, as_rows(trials.ends), trials.bits),
-            *(chosen.start, chosen.stop, self.skip_repeats),
+            *(trials.samples.view(np.int32), trials.sample_every, chosen.start, chosen.stop, self.skip_repeats),
         )
 
     def watch(self, trials: Trials, trial: int) -> Iterator[Block]:
@@ -57,12 +57,14 @@ def run_trials(
     robot: Record,
     brain_rows: Rows,
     robot_rows: Rows,
-    rows: tuple[int, int, int, int],
+    rows: tuple[int, int, int, int, int],
     brains: Rows,
     starts: Rows,
     noise: Rows,
     ends: Rows,
     bits: Rows,
+    samples: Rows,
+    sample_every: int,
     first: int,
     stop: int,
     skip_repeats: bool,
@@ -73,11 +75,11 @@ def run_trials(
     a snapshot, retaken ever more rarely. Whole periods are then copied into the trace, not run.
     """
     align_stack()
-    noise_row, finished_row, clock_row, bits_row = rows
+    noise_row, finished_row, clock_row, bits_row, neurons_row = rows
     lanes = robot_rows.shape[1]
     trial_in = np.full(lanes, IDLE)
     snapshots, snapshot_burst = np.zeros((lanes, clock_row), np.int32), np.zeros(lanes, np.int64)
-    waiting = first
+    waiting, is_due = first, np.zeros(lanes, np.bool_)
     while True:
         for lane in range(lanes):
             if trial_in[lane] == IDLE and waiting < stop:
@@ -91,8 +93,19 @@ def run_trials(
 
         for neuron in range(len(robot.bits)):
             robot.bits[neuron] = 0
+        sampled_ticks = ticks_to_sample(robot_rows[clock_row], trial_in, sample_every)
         for tick in range(STEPS_PER_BURST):
+            if sampled_ticks >> tick & 1:
+                for lane in range(lanes):
+                    clock, is_over = robot_rows[clock_row, lane], robot_rows[finished_row, lane] or trial_in[lane] == IDLE
+                    is_due[lane] = clock % sample_every == 0 and clock < world.steps and not is_over
             step(world, brain, robot, tick)
+            if sampled_ticks >> tick & 1:
+                for lane in range(lanes):
+                    if is_due[lane]:
+                        trial, state = trial_in[lane], robot_rows[:, lane]
+                        row = samples[trial // len(starts), trial % len(starts), (state[clock_row] - 1) // sample_every]
+                        copy(state[neurons_row : neurons_row + len(row)], row)
 
         for lane in range(lanes):
             trial, state = trial_in[lane], robot_rows[:, lane]
@@ -105,10 +118,31 @@ def run_trials(
                 trial_in[lane] = IDLE
             elif skip_repeats and snapshot_burst[lane] and are_equal(snapshots[lane], state[:clock_row]):
                 period = bursts - snapshot_burst[lane]
-                state[clock_row] = repeat_trace(trace, bursts, period, int(world.steps)) * STEPS_PER_BURST
+                if not sample_every or period * STEPS_PER_BURST % sample_every == 0:
+                    state[clock_row] = repeat_trace(trace, bursts, period, int(world.steps)) * STEPS_PER_BURST
+                    values = samples[trial // len(starts), trial % len(starts)]
+                    repeat_samples(values, bursts * STEPS_PER_BURST, state[clock_row], period, sample_every)
             elif bursts > snapshot_burst[lane] + snapshot_burst[lane] // 4:
                 copy(state[:clock_row], snapshots[lane])
                 snapshot_burst[lane] = bursts
+
+
+@inlined
+def ticks_to_sample(clocks: Rows, trial_in: Rows, every: int) -> int:
+    """A bit for each step of the next burst at which some lane is sampled."""
+    ticks = 0
+    for lane in range(len(clocks) if every else 0):
+        if trial_in[lane] != IDLE:
+            for tick in range(-clocks[lane] % every, STEPS_PER_BURST, every):
+                ticks |= 1 << tick
+    return ticks
+
+
+@inlined
+def repeat_samples(samples: Rows, first_step: int, stop_step: int, period: int, every: int) -> None:
+    if every:
+        for row in range(-(-first_step // every), -(-stop_step // every)):
+            copy(samples[row - period * STEPS_PER_BURST // every], samples[row])
 
 
 @inlined

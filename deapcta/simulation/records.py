@@ -25,9 +25,9 @@ def record(**fields: Any) -> NDArray[Any]:
     return result
 
 
-def table(rows: list[Any], reals: str, wholes: str = "") -> NDArray[Any]:
-    """An array of records, from tuples that hold the fields named in `reals` and then in `wholes`."""
-    dtype = [(name, "f4") for name in reals.split()] + [(name, "i4") for name in wholes.split()]
+def table(rows: list[Any], reals: str, ints: str = "") -> NDArray[Any]:
+    """An array of records, from tuples that hold the fields named in `reals` and then in `ints`."""
+    dtype = [(name, "f4") for name in reals.split()] + [(name, "i4") for name in ints.split()]
     return np.array([tuple(row) for row in rows], dtype)
 
 

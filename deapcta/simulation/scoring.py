@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deapcta.core.bounds import Bounds
 from deapcta.core.types import Reals
 from deapcta.simulation.records import touchables
 from deapcta.tasks.schema import Task
@@ -54,10 +55,17 @@ def descriptors(task: Task, ends: NDArray[Any]) -> Reals:
     return places.reshape(len(ends), -1)
 
 
-def scored_fields(task: Task, robot: np.dtype) -> np.dtype:
-    """The leading fields of a robot, as far as `score` reads."""
+def descriptor_bounds(task: Task) -> Bounds:
+    if task.lights:
+        return Bounds.checked(0, 1, len(task.lights.switches))
+    places = task.trials * (len(task.balls.places) if task.balls else 1)
+    return Bounds(*np.tile(task.arena.interior, places))
+
+
+def leading_fields(task: Task, robot: np.dtype, with_descriptor: bool) -> np.dtype:
+    """The leading fields of a robot, as far as `score` reads, and perhaps `descriptors` too."""
     names = list(robot.names or ())
-    return np.dtype([(name, robot[name]) for name in names[: names.index("objects") + bool(task.lights)]])
+    return np.dtype([(name, robot[name]) for name in names[: names.index("objects") + bool(task.lights or with_descriptor)]])
 
 
 def _places(things: NDArray[Any]) -> Reals:

@@ -15,7 +15,7 @@ from deapcta.core.chunks import even_slices
 from deapcta.core.errors import DeapctaError
 from deapcta.core.memory import check_memory
 from deapcta.core.outcomes import Outcome
-from deapcta.core.traces import Trace, words_for
+from deapcta.core.traces import SampledTrace, Trace, sample_every, samples_in, words_for
 from deapcta.networks.controller import Controller, network_of
 from deapcta.simulation.kinematic import KinematicEngine
 from deapcta.simulation.records import noise_states, robot_dtype, start_records
@@ -31,7 +31,14 @@ TRIALS_PER_THREAD = 32  # fewer would leave lanes empty
 
 @dataclass(frozen=True)
 class Results:
-    """What a batch of genomes did. Each attribute but `floor` has a row for each genome."""
+    """What a batch of genomes did. Each attribute but `floor` has a row for each genome, in the order given.
+
+    Attributes:
+        performance: shape (genomes,).
+        descriptors, subgoals: shape (genomes, as many as the task has).
+        traces: a `Trace` for each.
+        floor: the task's lowest possible performance.
+    """
 
     performance: NDArray[np.float64]
     descriptors: NDArray[np.float64]
@@ -40,6 +47,7 @@ class Results:
     floor: float
 
     def outcomes(self) -> list[Outcome]:
+        """The same as an `Outcome` for each genome, which is what an `evaluate_batch` returns."""
         rows = zip(self.performance.tolist(), self.traces, self.descriptors, self.subgoals, strict=True)
         return [Outcome(*row, self.floor) for row in rows]
 
@@ -51,6 +59,9 @@ class Simulator:
         task: a built-in name, a TOML file or a `Task`.
         engine: `kinematic` follows the papers' rules; `box2d` is rigid-body physics.
         threads: by default all cores, or one in a copy that was sent to another process.
+
+    Raises:
+        DeapctaError: if the task is not valid, or the engine cannot run it.
     """
 
     def __init__(self, task: TaskLike, engine: EngineName = "kinematic", threads: int | None = None) -> None:
@@ -64,21 +75,30 @@ class Simulator:
         return _restored, (self.task, self.engine_name, self.threads or 1)
 
     def __call__(self, genomes: Iterable[ArrayLike], seeds: Sequence[int] | None = None) -> Results:
-        """Run every trial of every genome. `seeds`, one a genome, matter only to a task with noise."""
+        """Run every trial of every genome.
+
+        Args:
+            genomes: weight vectors, or graphs, as the task's network needs.
+            seeds: one for each genome. They matter only to a task with noise.
+
+        Raises:
+            DeapctaError: if a genome does not fit the network, or the traces do not fit in memory.
+        """
         brains, marks = self._brains(list(genomes))
-        trials = self.run(self.trials_for(brains, max(map(len, marks)), seeds))
-        steps, visible = (self.task.steps,) * self.task.trials, self.task.visible
-        # Copies, so that one survivor does not keep its whole batch in memory.
-        traces = [
-            Trace(words[: visible + len(hidden)].copy(), steps, visible, hidden)
-            for words, hidden in zip(trials.bits.view(np.uint64), marks, strict=True)
-        ]
+        trials = self.run(self.trials_for(brains, max(map(len, marks)), seeds, sample_every()))
+        parts = zip(trials.bits.view(np.uint64), marks, trials.samples, strict=True)
+        traces = [as_trace(self.task, *part, trials.sample_every) for part in parts]
         ends = trials.ends.reshape(len(marks), -1)
         performance, subgoals = score(self.task, ends)
         return Results(performance, descriptors(self.task, ends), subgoals, traces, score_floor(self.task))
 
     def watch(self, genome: ArrayLike, seed: int = 0) -> list[NDArray[Any]]:
-        """For each trial, a structured array of the robot's state after each step."""
+        """Run one genome, and keep its state after every step.
+
+        Returns:
+            For each trial, a structured array with a row for each step. Its fields include `x`, `y`,
+            `inputs`, `hidden` and `outputs`.
+        """
         trials = self.trials_for(self._brains([genome])[0], 0, [seed])
         steps = ([robot.rows[:, 0].copy() for robot in self.engine.watch(trials, t)] for t in range(self.task.trials))
         return [np.array(rows).view(trials.starts.dtype)[:, 0] for rows in steps]
@@ -112,7 +132,7 @@ class Simulator:
             self.engine.run(trials, range(count))
         return trials
 
-    def trials_for(self, brains: NDArray[Any], hidden: int, seeds: Sequence[int] | NDArray[Any] | None) -> Trials:
+    def trials_for(self, brains: NDArray[Any], hidden: int, seeds: Sequence[int] | NDArray[Any] | None, every: int = 0) -> Trials:
         """Every trial of these network records, with room for traces of `hidden` hidden neurons."""
         task = self.task
         if brains.dtype not in self._starts:
@@ -122,10 +142,18 @@ class Simulator:
             raise DeapctaError(f"there are {len(seeds)} seeds for {len(brains)} genomes")
         noise = noise_states(task, [0] * len(brains) if seeds is None else seeds)
         neurons = task.visible + hidden
+        sampled = len(brains), task.trials, samples_in(task.steps, every), neurons
         shape = len(brains), neurons, task.trials, words_for(task.steps)
-        check_memory(2 * 8 * math.prod(shape), f"the traces of {len(brains)} genomes")
-        bits = np.zeros(shape, np.uint64)
-        return Trials(brains, starts, noise.ravel(), np.zeros(noise.size, starts.dtype), bits.view(np.int32))
+        check_memory(2 * (8 * math.prod(shape) + 4 * math.prod(sampled)), f"the traces of {len(brains)} genomes")
+        ends, bits = np.zeros(noise.size, starts.dtype), np.zeros(shape, np.uint64).view(np.int32)
+        return Trials(brains, starts, noise.ravel(), ends, bits, np.zeros(sampled, np.float32), every)
+
+
+def as_trace(task: Task, words: NDArray[np.uint64], marks: Any, samples: NDArray[np.float32], every: int) -> Trace:
+    """One genome's part of a batch. It is copied, so that one survivor does not keep its whole batch in memory."""
+    neurons = task.visible + len(marks)
+    parts = words[:neurons].copy(), (task.steps,) * task.trials, task.visible, marks
+    return SampledTrace(*parts, samples[..., :neurons].copy(), every, task.inputs) if every else Trace(*parts)
 
 
 @lru_cache(maxsize=4)

@@ -2,7 +2,7 @@
 
 from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, Record, any_lane, fma, maximum, minimum, where
-from deapcta.simulation.mind import glimpse_objects, think, turned
+from deapcta.simulation.control import glimpse_objects, think, turned
 from deapcta.simulation.rules import find_touched
 from deapcta.simulation.shadows import FAR, depth_in_shade, margin_for, may_have_changed
 

@@ -18,6 +18,8 @@ class Trials(NamedTuple):
         noise: the first state of each trial's noise generator.
         ends: to be filled with each trial's last robot record.
         bits: to be filled with traces: (genomes, neurons, starts, bursts).
+        samples: zeros, to be filled with the neurons' values: (genomes, starts, samples, neurons).
+        sample_every: the steps from one sample to the next, or 0 for none.
     """
 
     brains: NDArray[Any]
@@ -25,6 +27,8 @@ class Trials(NamedTuple):
     noise: NDArray[np.int32]
     ends: NDArray[Any]
     bits: NDArray[np.int32]
+    samples: NDArray[np.float32]
+    sample_every: int
 
     def first_state(self, trial: int) -> NDArray[Any]:
         robot = self.starts[[trial % len(self.starts)]]
@@ -38,7 +42,7 @@ class Engine(Protocol):
     threaded: bool  # whether `run` releases the GIL
 
     def run(self, trials: Trials, chosen: range) -> None:
-        """Fill in `ends` and `bits` for the chosen trials."""
+        """Fill in `ends`, `bits` and `samples` for the chosen trials."""
 
     def watch(self, trials: Trials, trial: int) -> Iterator[Block]:
         """Run one trial in the first lane of a block, and yield that after each step."""

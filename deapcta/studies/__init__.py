@@ -1,1 +1,1 @@
-"""Studies: methods x runs, their folder, and the workers that advance them."""
+"""Studies: many runs of each method on one task."""

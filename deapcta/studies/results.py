@@ -1,7 +1,7 @@
 """Reading a study, finished or still running."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from deapcta.core.errors import DeapctaError
+from deapcta.core.genomes import Genome
 from deapcta.core.types import Array
-from deapcta.studies.checkpoints import Checkpoint
-from deapcta.studies.folder import DamagedError, Folder, RunFiles
 from deapcta.studies.settings import Settings
+from deapcta.studies.storage.arrays import DamagedError
+from deapcta.studies.storage.checkpoints import Checkpoint, history_dtype
+from deapcta.studies.storage.folder import Folder
+from deapcta.studies.storage.run_files import Glance, RunFiles
 from deapcta.tasks.schema import Task
 
 if TYPE_CHECKING:  # reading results needs neither pandas nor a compiler
@@ -21,13 +24,15 @@ if TYPE_CHECKING:  # reading results needs neither pandas nor a compiler
     from deapcta.networks.controller import Controller
     from deapcta.simulation.simulator import Simulator
 
+ROWS_AT_ONCE = 50_000
 MOST_POINTS = 3001  # no figure is wider than this
 
 
-def sampled_generations(settings: Settings) -> Array:
-    """The generations at which curves are drawn: all, or evenly spaced ones and the last."""
-    stride = -(-(settings.generations + 1) // MOST_POINTS)
-    return np.unique([*range(0, settings.generations, stride), settings.generations])
+def attained_in(history: Array) -> Array:
+    """What counts towards a target in each generation: the best or, on a noisy task, as much as is confirmed."""
+    if "confirmed" not in (history.dtype.names or ()):
+        return history["best"]
+    return np.where(np.isnan(history["confirmed"]), history["best"], history["confirmed"])
 
 
 def until_done(states: Array) -> Array:
@@ -55,29 +60,46 @@ class RunResult:
 
     def column(self, name: str, generations: Array) -> Array:
         """A column at these generations. Past the last one that was run, all but a carried `best` is NaN."""
-        known = self.length if name == "best" else len(self.history)
+        if name not in (self.history.dtype.names or ()):
+            return np.full(np.shape(generations), np.nan)
+        known = self.length if name in ("best", "confirmed") else len(self.history)
         values = self.history[name][np.minimum(generations, len(self.history) - 1)]
         return np.where(generations < known, values, np.nan)
 
     @property
+    def is_noisy(self) -> bool:
+        return "confirmed" in (self.history.dtype.names or ()) and not np.isnan(self.history["confirmed"][-1])
+
+    @property
     def found_at(self) -> int:
         """The generation in which the champion arose."""
+        if self.is_noisy and (stored := int(self.checkpoint.loop["champion_found_at"])) >= 0:
+            return stored
         return int(np.argmax(self.history["best"] == self.checkpoint.best))
 
     def merit(self, sign: int) -> tuple[Any, ...]:
         """Higher for a better champion and, among equals, for one that was found sooner."""
         return sign * self.checkpoint.best, -self.found_at
 
-    def table(self) -> "pd.DataFrame":
+    def table(self, columns: Sequence[str] = (), rows: slice = slice(None)) -> "pd.DataFrame":
+        """A row for each generation, with the run's own columns unless others are named."""
         import pandas as pd
 
-        generations = np.arange(self.length)
-        columns = {name: self.column(name, generations) for name in self.history.dtype.names or ()}
-        return pd.DataFrame({"method": self.method, "run": self.run, "generation": generations, **columns})
+        generations = np.arange(*rows.indices(self.length))
+        values = {name: self.column(name, generations) for name in columns or self.history.dtype.names or ()}
+        return pd.DataFrame({"method": self.method, "run": self.run, "generation": generations, **values})
 
 
 class Study:
-    """The results in a study's folder."""
+    """The results of a study, from `run_study` or `load_study`.
+
+    A `method` is its label, and a `run` is counted from 0. Leave either out to choose among all. One that
+    the study does not have raises `DeapctaError`.
+
+    Attributes:
+        path: its folder or archive.
+        settings: what `study.json` holds, such as `methods`, `runs` and `generations`.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self.report_folder = Path(path), Path(path, "report")
@@ -88,6 +110,40 @@ class Study:
         files = RunFiles(Folder(self.path), self.settings, method, run)
         stored = files.read()
         return stored and (stored.checkpoint, files.read_history(stored))
+
+    def progress(self) -> dict[tuple[str, int], Glance]:
+        """How far each run has come, if it has begun. This reads little."""
+        folder, settings = Folder(self.path), self.settings
+        return {run: glance for run in settings.all_runs() if (glance := RunFiles(folder, settings, *run).glance())}
+
+    def unfinished(self, progress: dict[tuple[str, int], Glance]) -> list[tuple[str, int]]:
+        settings = self.settings
+        return [run for run in settings.all_runs() if run not in progress or not settings.is_done(*progress[run][:2])]
+
+    def sampled_generations(self) -> Array:
+        """The generations at which curves are drawn: all, or evenly spaced ones, and the last.
+
+        In an unfinished study they are spaced over what has been run, and include where each method stands.
+        """
+        last, stands_at = self.settings.generations, dict[str, int]()
+        progress = self.progress() if last >= MOST_POINTS else {}
+        for method, run in progress.keys() & set(self.unfinished(progress)):
+            stands_at[method] = min(stands_at.get(method, last), progress[method, run].generation)
+        is_whole = not progress or not self.unfinished(progress)
+        horizon = last if is_whole else min(last, max(glance.generation for glance in progress.values()))
+        return np.unique([*range(0, horizon, -(-(horizon + 1) // MOST_POINTS)), horizon, last, *stands_at.values()])
+
+    def columns(self) -> tuple[str, ...]:
+        """Those of a history, and then all that any run has logged."""
+        logged = {name for glance in self.progress().values() for name in glance.metric_names}
+        return history_dtype(self.settings.subgoals, sorted(logged)).names or ()
+
+    def tables(self, method: str | None = None, run: int | None = None) -> Iterator["pd.DataFrame"]:
+        """What `dataframe` holds, in parts of a bounded size."""
+        columns = self.columns()
+        for result in self.runs(method, run):
+            for first in range(0, result.length, ROWS_AT_ONCE):
+                yield result.table(columns, slice(first, first + ROWS_AT_ONCE))
 
     def runs(self, method: str | None = None, run: int | None = None) -> Iterator[RunResult]:
         """Each run that has begun, sorted by method and run. Damaged ones are reported after the rest."""
@@ -103,7 +159,7 @@ class Study:
                 continue
             if stored:
                 checkpoint, history = stored
-                carried = settings.generations + 1 if settings.stops_at(checkpoint.best) else 0
+                carried = settings.generations + 1 if settings.stops_at(checkpoint.attained) else 0
                 yield RunResult(label, number, checkpoint, history, max(len(history), carried))
         if damage:
             raise DamagedError(f"{'; '.join(damage)}. The other runs are whole. Run the study again to redo this one")
@@ -113,7 +169,7 @@ class Study:
         import pandas as pd
 
         self.best_run()
-        return pd.concat([result.table() for result in self.runs()], ignore_index=True)
+        return pd.concat(self.tables(), ignore_index=True)
 
     def best_run(self, method: str | None = None, run: int | None = None) -> RunResult:
         """The run with the best champion."""
@@ -122,13 +178,19 @@ class Study:
             raise DeapctaError(f"{self.path} has no results yet{'' if run is None else f' for run {run}'}")
         return result
 
-    def champion(self, method: str | None = None, run: int | None = None) -> Array:
-        """The best genome of a run, of a method or of the whole study."""
+    def champion(self, method: str | None = None, run: int | None = None) -> Genome:
+        """The best genome of a run, of a method or of the whole study.
+
+        It is a vector of numbers, or else plain data that `Problem.individual_from` makes an individual again.
+        """
         return self.best_run(method, run).checkpoint.champion
 
-    def population(self, method: str | None = None, run: int | None = None) -> list[Array]:
+    def population(self, method: str | None = None, run: int | None = None) -> list[Genome]:
         """The last population of the run that `champion` would choose."""
-        return self.best_run(method, run).checkpoint.genomes
+        result = self.best_run(method, run)
+        if not (genomes := result.checkpoint.genomes):
+            raise DeapctaError(f"{result.method} keeps no population")
+        return genomes
 
     def controller(self, method: str | None = None, run: int | None = None) -> "Controller":
         """A champion as a plain function from sensor readings to motor outputs."""
@@ -140,12 +202,14 @@ class Study:
         return [path_of(until_done(states)) for states in trials]
 
     def simulator(self, engine: Any = None) -> "Simulator":
+        """A simulator of the study's task, by default with its engine."""
         from deapcta.simulation.simulator import Simulator
 
         return Simulator(self.task, engine or self.settings.engine)
 
     @property
     def task(self) -> Task:
+        """The robot task, with any changes."""
         if not self.settings.is_robot_task:
             raise DeapctaError(f"{self.settings.name} has its own evaluator, so there is no robot to simulate")
         return Task.model_validate(self.settings.task)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import deapcta
 from deapcta.core.randomness import seeded
-from deapcta.evolution.catalogue import canonical, split_methods
+from deapcta.methods.catalogue import canonical, split_methods
 from tests import toys
 
 seeds = st.integers(0, 10**6)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import deapcta
 from deapcta.core.randomness import seeded
-from deapcta.evolution.nsga2 import selSurvivorsCompiled
+from deapcta.evolution.survivors import selSurvivorsCompiled
 
 
 def scored(rows, weights=(1.0,)):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import deapcta
-from deapcta.evolution.catalogue import make_method
+from deapcta.methods.catalogue import make_method
 from deapcta.studies.edits import code_digest
 from tests.toys import files_in, fingerprint, study
 

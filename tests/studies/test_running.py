@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import deapcta
-from deapcta.evolution.catalogue import METHODS
+from deapcta.methods.catalogue import METHODS
 from deapcta.studies import coordinator
 from tests import toys
 from tests.toys import files_in, fingerprint, study

@@ -1,0 +1,1 @@
+"""The built-in algorithms, each in a file of its own. Nothing here knows of robots."""

@@ -1,0 +1,206 @@
+"""The backend for weight vectors on our simulator. It has no individuals, and never moves a trace.
+
+Each evaluated genome has a slot for as long as any group holds it, and a group is just a list of slots.
+"""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Protocol, Self
+from weakref import WeakSet
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deapcta.core.errors import DeapctaError
+from deapcta.core.outcomes import Outcome
+from deapcta.core.randomness import Stream
+from deapcta.core.traces import Trace, samples_in, words_for
+from deapcta.core.types import Array, Ints, Reals
+from deapcta.evolution.backend import Backend, Batch
+from deapcta.evolution.group import HOW_TO_SAMPLE, Group, Samples, missing
+from deapcta.evolution.hamming import Differences, summed_distances
+from deapcta.evolution.individuals import Individual, Weights
+from deapcta.networks.controller import elman_of
+from deapcta.simulation.scoring import descriptors, score, score_floor, subgoal_names
+from deapcta.simulation.simulator import as_trace
+from deapcta.tasks.schema import Task
+
+
+class Store(Protocol):
+    """Where genomes are simulated, and where what they leave is kept by slot: on the CPU, or on a GPU."""
+
+    task: Task
+    sample_every: int
+
+    def grow(self, slots: int) -> None:
+        """Have this many slots. What the present ones hold is kept."""
+
+    def simulate(self, genomes: Reals, seeds: Ints, slots: Ints) -> Array:
+        """Returns the robots' last states by genome and trial, as far as `score` reads them."""
+
+    def ends(self, slots: Ints) -> Array:
+        """The same, as far as `descriptors` reads them."""
+
+    def words(self, slots: Ints) -> Array:
+        """The packed traces."""
+
+    def samples(self, slots: Ints) -> Array:
+        """The neurons' real values."""
+
+    def bit_sums(self, groups: Sequence[Ints]) -> list[Ints]:
+        """For each group of slots, what `summed_distances` takes."""
+
+    def are_unchanged(self, children: Ints, parents: Ints) -> Array:
+        """Whether each child has its parent's input and output bits."""
+
+
+def grown(array: Array, rows: int) -> Array:
+    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+class ArrayBackend(Backend):
+    """`slots` is how many genomes are likely to be held at once."""
+
+    def __init__(self, store: Store, slots: int) -> None:
+        self.store, self.task, self.floor = store, store.task, score_floor(store.task)
+        self.genomes = np.zeros((slots, elman_of(self.task).genes))
+        self.seeds, self.performance = np.zeros(slots, np.int64), np.zeros(slots)
+        self.subgoals = np.zeros((slots, len(subgoal_names(self.task))))
+        self.groups = WeakSet[ArrayGroup]()
+        store.grow(slots)
+
+    def evaluate(self, batches: Sequence[Batch]) -> list[Group]:
+        genomes, seeds = batches[0] if len(batches) == 1 else map(np.concatenate, zip(*batches, strict=True))
+        slots = self._free_slots(len(genomes))
+        self.genomes[slots], self.seeds[slots] = genomes, seeds
+        began = time.perf_counter()
+        self.performance[slots], self.subgoals[slots] = score(self.task, self.store.simulate(genomes, seeds, slots))
+        self.seconds, self.evaluations = self.seconds + time.perf_counter() - began, self.evaluations + len(slots)
+        return [ArrayGroup(self, part) for part in _parts(slots, [batch.seeds for batch in batches])]
+
+    def prepare(self, groups: Sequence[Group]) -> None:
+        task = self.task
+        bits = [task.trials * task.steps * neurons for neurons in (task.visible, task.network.hidden)]
+        for group, sums in zip(groups, self.store.bit_sums([group._rows for group in groups]), strict=True):
+            visible, hidden = summed_distances(sums).T
+            group.differences = Differences(visible, hidden, *bits)
+
+    def count_unchanged(self, families: Sequence[tuple[Group, Group]]) -> list[int]:
+        if not families:
+            return []
+        parents, children = ([group._rows for group in side] for side in zip(*families, strict=True))
+        are_unchanged = self.store.are_unchanged(np.concatenate(children), np.concatenate(parents))
+        return list(map(np.count_nonzero, _parts(are_unchanged, children)))
+
+    def _free_slots(self, count: int) -> Ints:
+        is_free = np.ones(len(self.seeds), bool)
+        for group in self.groups:
+            is_free[group._rows] = False
+        if len(free := np.flatnonzero(is_free)) >= count:
+            return free[:count]
+        slots = len(self.seeds) + count - len(free)
+        columns = self.genomes, self.seeds, self.performance, self.subgoals
+        self.genomes, self.seeds, self.performance, self.subgoals = (grown(column, slots) for column in columns)
+        self.store.grow(slots)
+        return self._free_slots(count)
+
+
+def _parts(whole: Array, like: Sequence[Array]) -> list[Array]:
+    return [whole[start:stop] for start, stop in pairwise(accumulate(map(len, like), initial=0))]
+
+
+class ArrayGroup(Group):
+    """A group whose rows are slots. Traces, outcomes and individuals are made only if they are read."""
+
+    def __init__(self, backend: ArrayBackend, slots: Ints) -> None:
+        self._backend, self._rows, self.offspring = backend, slots, list(range(len(slots)))
+        self.generation, self.logged, self.random = 0, {}, Stream(0)
+        backend.groups.add(self)
+
+    def _like(self, rows: Array, offspring: list[int]) -> Self:
+        group = super()._like(rows, offspring)
+        group._backend = self._backend
+        self._backend.groups.add(group)
+        return group
+
+    def signs(self, count: int) -> Reals:
+        return np.ones(count)
+
+    def has(self, part: str) -> NDArray[np.bool_]:
+        return np.full(len(self), self._backend.subgoals.shape[1] > 0 if part == "subgoals" else part != "penalty")
+
+    def set_scores(self, scores: Reals) -> None:
+        self._backend.performance[self._rows], self.scores = scores[:, 0], scores
+
+    @property
+    def solutions(self) -> Reals:
+        return self._backend.genomes[self._rows]
+
+    @property
+    def seeds(self) -> Ints:
+        return self._backend.seeds[self._rows]
+
+    @property
+    def floor(self) -> float:
+        return self._backend.floor
+
+    @cached_property
+    def scores(self) -> Reals:
+        return self._backend.performance[self._rows, None]
+
+    @cached_property
+    def genomes(self) -> Reals:
+        return self.solutions
+
+    @cached_property
+    def subgoals(self) -> Reals:
+        if not self._backend.subgoals.shape[1]:
+            raise missing("subgoals")
+        return self._backend.subgoals[self._rows]
+
+    @cached_property
+    def descriptors(self) -> Reals:
+        return descriptors(self._backend.task, self._backend.store.ends(self._rows))
+
+    @cached_property
+    def differences(self) -> Differences:
+        _, firsts = np.unique(self._rows, return_index=True)
+        if len(firsts) < len(self):  # a store sums by slot, so it cannot count one twice
+            return super().differences
+        self._backend.prepare([self])
+        return self.differences
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        task, store = self._backend.task, self._backend.store
+        words = store.words(self._rows).reshape(len(self), -1, task.trials, words_for(task.steps))
+        marks, parts = np.arange(task.network.hidden), zip(words, store.samples(self._rows), strict=True)
+        return [as_trace(task, own, marks, samples, store.sample_every) for own, samples in parts]
+
+    @cached_property
+    def samples(self) -> Samples:
+        task, store = self._backend.task, self._backend.store
+        if not store.sample_every:
+            raise DeapctaError(HOW_TO_SAMPLE)
+        inputs, outputs, hidden = np.split(store.samples(self._rows), [task.inputs, task.visible], axis=-1)
+        counts = np.full((len(self), task.trials), samples_in(task.steps, store.sample_every))
+        return Samples(inputs, outputs, hidden, counts)
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        columns = self.performance.tolist(), self.traces, self.descriptors, self._backend.subgoals[self._rows]
+        rows = zip(zip(*columns, strict=True), self.seeds.tolist(), strict=True)
+        return [Outcome(*row, self.floor, seed=seed) for row, seed in rows]  # type: ignore[misc]
+
+    @cached_property
+    def individuals(self) -> list[Individual]:
+        individuals, offspring = [Weights(genes.tobytes()) for genes in self.solutions], set(self.offspring)
+        for index, (individual, outcome) in enumerate(zip(individuals, self.outcomes, strict=True)):
+            individual.outcome = outcome
+            if index not in offspring:
+                individual.fitness.values = outcome.scores
+        return individuals

@@ -1,0 +1,1 @@
+"""Methods: what NSGA-II rewards beside performance."""

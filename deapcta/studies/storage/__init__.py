@@ -1,0 +1,1 @@
+"""How a study is stored. docs/storage.md describes the format."""

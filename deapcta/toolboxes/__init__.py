@@ -1,0 +1,1 @@
+"""The loop for DEAP users, with every operator taken from a toolbox."""
