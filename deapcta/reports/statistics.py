@@ -1,6 +1,5 @@
-"""The report's tests and intervals."""
+"""The report's tables and intervals."""
 
-import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +12,10 @@ from scipy import stats
 
 from deapcta.core.types import Array
 from deapcta.reports.curves import TABLE_GENERATION, MethodCurves
+from deapcta.reports.significance import differ, holm, log_rank, mann_whitney, welch
 from deapcta.studies.settings import Settings
 
 RESAMPLES = 5000
-SIGNIFICANCE = 0.05
 
 
 @contextmanager
@@ -51,39 +50,24 @@ def median_interval(values: Array) -> Array:
     return np.quantile(medians, [0.025, 0.975], axis=0, weights=counts, method="inverted_cdf")
 
 
-def mann_whitney(a: Array, b: Array) -> tuple[Array, Array]:
-    """U and the two-sided p of each column. p is approximate, so it is held to the least that is possible."""
-    test = stats.mannwhitneyu(a, b, method="asymptotic")
-    return test.statistic, np.maximum(np.nan_to_num(test.pvalue, nan=1), 2 / math.comb(len(a) + len(b), len(a)))
-
-
 def leader(one: MethodCurves, other: MethodCurves, sign: int) -> Array:
     """By generation: 1 or −1 if the one or the other is ahead by Mann-Whitney (two-sided, p < 0.05), else 0."""
     known = min(one.known, other.known)
     a, b = one.best[:, :known], other.best[:, :known]
     with allowing_ties():
-        wins, p_values = mann_whitney(a, b)
-    return np.where(p_values < SIGNIFICANCE, sign * np.sign(wins - len(a) * len(b) / 2), 0)
+        return np.where(differ(a, b), sign * np.sign(superiority(a, b, axis=0) - 0.5), 0)
 
 
-def solving_times(curves: MethodCurves) -> stats.CensoredData:
-    """An unsolved run is censored at its last generation."""
+def solving_times(curves: MethodCurves) -> tuple[Array, Array]:
+    """Each run's generation, and whether it is censored. An unsolved run is, at its last generation."""
     unsolved = np.isnan(curves.solved_at)
-    return stats.CensoredData.right_censored(np.where(unsolved, curves.last, curves.solved_at), unsolved)
+    return np.where(unsolved, curves.last, curves.solved_at), unsolved
 
 
 def share_solved(curves: MethodCurves, generations: Array) -> Array:
     """The Kaplan-Meier estimate."""
     with allowing_ties():
-        return stats.ecdf(solving_times(curves)).cdf.evaluate(generations)
-
-
-def holm(p_values: Array) -> Array:
-    """Holm's step-down adjustment. A NaN is no test, and stays NaN."""
-    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
-    return adjusted
+        return stats.ecdf(stats.CensoredData.right_censored(*solving_times(curves))).cdf.evaluate(generations)
 
 
 def superiority(a: Array, b: Array, axis: int = -1) -> Array:
@@ -125,7 +109,8 @@ def milestones(methods: list[MethodCurves]) -> pd.DataFrame:
         passed, early = pd.Series(curves.passed_at), pd.Series(curves.early)
         row = {"method": curves.label, "runs": len(passed), "passed": passed.count()}
         row |= {"mean first generation": passed.mean(), "its sd": passed.std()}
-        rows.append(row | {f"mean best at {TABLE_GENERATION}": early.mean(), "sd": early.std()})
+        with np.errstate(invalid="ignore"):  # an infinitely bad run leaves no sd
+            rows.append(row | {f"mean best at {TABLE_GENERATION}": early.mean(), "sd": early.std()})
     return pd.DataFrame(rows)
 
 
@@ -144,17 +129,12 @@ def comparisons(methods: list[MethodCurves], settings: Settings) -> pd.DataFrame
                 "95% low": low,
                 "95% high": high,
             }
-            row["p best"] = mann_whitney(one.best[:, point], other.best[:, point])[1]
+            row["p best"] = mann_whitney(one.best[:, point], other.best[:, point])
             if settings.target is not None or settings.milestone is not None:
-                row["p log-rank"] = stats.logrank(solving_times(one), solving_times(other)).pvalue
+                row["p log-rank"] = log_rank(solving_times(one), solving_times(other))
             if settings.milestone is not None:
-                row["p first generation"] = _t_test(one.passed_at, other.passed_at)
-                row[f"p best at {TABLE_GENERATION}"] = _t_test(one.early, other.early)
+                row["p first generation"] = welch(one.passed_at, other.passed_at)
+                row[f"p best at {TABLE_GENERATION}"] = welch(one.early, other.early)
             rows.append(row)
     table = pd.DataFrame(rows)
     return table.assign(**{name: holm(table[name].to_numpy(float)) for name in table if name.startswith("p ")})
-
-
-def _t_test(a: Array, b: Array) -> float:
-    a, b = a[np.isfinite(a)], b[np.isfinite(b)]
-    return stats.ttest_ind(a, b, equal_var=False).pvalue if min(len(a), len(b)) > 1 else np.nan

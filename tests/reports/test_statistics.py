@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from deapcta.reports import statistics
+from deapcta.reports import significance, statistics
 from deapcta.reports.curves import gather
 from deapcta.studies.checkpoints import history_dtype
 from deapcta.studies.results import RunResult
@@ -47,7 +47,7 @@ def test_asterisks_show_who_is_ahead(sign):
 
 
 def test_holm_on_a_worked_example():
-    adjusted = statistics.holm(np.array([0.01, 0.04, np.nan, 0.03, 0.005]))
+    adjusted = significance.holm(np.array([0.01, 0.04, np.nan, 0.03, 0.005]))
     assert adjusted == pytest.approx([0.03, 0.06, np.nan, 0.06, 0.02], nan_ok=True)
 
 
@@ -68,8 +68,7 @@ def test_unsolved_runs_are_censored():
 
     row = statistics.comparisons(methods[:2], settings).iloc[0]
     assert row["A"] == (12 + 3 * 0.5) / 16
-    expected = stats.logrank(stats.CensoredData([1, 2, 3], right=[10]), stats.CensoredData([8], right=[10] * 3))
-    assert row["p log-rank"] == expected.pvalue
+    assert row["p log-rank"] == pytest.approx(2 * 5 / 70)  # of 70 groups, 5 have the three quickest runs
 
 
 def test_the_2009_table():
@@ -84,11 +83,39 @@ def test_the_2009_table():
     assert statistics.milestones(methods).iloc[0, 1:].tolist() == pytest.approx(
         [3, 3, 130, 36.0555, -0.3, 0.1], rel=1e-5
     )
-    expected = stats.ttest_ind([100, 120, 170], [200, 300], equal_var=False).pvalue
-    assert statistics.comparisons(methods, settings)["p first generation"][0] == pytest.approx(expected)
+    assert statistics.comparisons(methods, settings)["p first generation"][0] == pytest.approx(2 / 10)
 
 
 def test_a_long_study_is_sampled_but_its_solving_times_are_exact():
     (curves,), _ = curves_of({"a": [solved_at(12_345)]}, target=1, generations=60_000)
     assert len(curves.generations) <= 3002
     assert (curves.generations[-1], curves.solved_at[0], curves.best[0, -1]) == (60_000, 12_345, 1)
+
+
+def test_four_of_ten_against_none_is_fishers_exact_p():
+    some = [solved_at(generation) for generation in (1, 3, 3, 7)] + [solved_at(None)] * 6
+    methods, settings = curves_of({"some": some, "none": [solved_at(None)] * 10}, target=1)
+    row = statistics.comparisons(methods, settings).iloc[0]
+    assert [row["p best"], row["p log-rank"]] == pytest.approx([stats.fisher_exact([[4, 6], [0, 10]]).pvalue] * 2)
+    assert not statistics.leader(*methods, 1).any()
+
+
+def test_no_p_of_three_runs_against_three_is_under_a_tenth():
+    a, b = ([[0.0] * first + [level] * (501 - first)] * 3 for first, level in ((1, 0.9), (400, 0.6)))
+    row = statistics.comparisons(*curves_of({"a": a, "b": b}, milestone=0.5)).filter(regex="^p ").iloc[0]
+    assert row.tolist() == pytest.approx([0.1] * 4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_infinitely_bad_runs_rank_last_and_a_best_may_fall(sign):
+    worst = -sign * np.inf
+    stuck = [[worst] * 501] * 4 + [[worst] + [sign * 1.0] * 500]
+    falling = [[worst, sign * 9.0] + [sign * (2.0 + run)] * 499 for run in range(5)]
+    methods, settings = curves_of({"stuck": stuck, "falling": falling}, sign=sign, milestone=sign * 1.5)
+    assert statistics.leader(*methods, sign)[[0, 1, 500]].tolist() == [0, -1, -1]
+    assert statistics.summary(methods, settings)["median best"].tolist() == [worst, sign * 4]
+    assert sorted(sign * statistics.median_interval(methods[0].best)[:, -1]) == [-np.inf, 1]
+    assert statistics.milestones(methods)["mean best at 500"].tolist() == [worst, sign * 4]
+    row = statistics.comparisons(methods, settings).iloc[0]
+    assert [row["A"], row["p best"], row["p best at 500"]] == pytest.approx([0, 2 / 252, np.nan], nan_ok=True)
