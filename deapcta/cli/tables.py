@@ -13,6 +13,9 @@ from deapcta.core.errors import DeapctaError
 
 MAX_TABLE_BYTES = 1_000_000_000
 COMMENT = re.compile(r'[\s"]*# ')  # but not a spreadsheet's #DIV/0! or ####
+NOT_WORD_OR_NUMBER = re.compile(r"\b\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\b\d\d?(:\d\d)+\b|np\.\w+")  # dates, times, types
+IN_PLACE_OF_A_NUMBER = re.compile(r"#[A-Z/0]+[!?]|####+|#?\bN/?A\b|\b(?i:null|none|true|false)\b")
+SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas", " ": "spaces"}
 
 
 def format_rows(rows: Iterable[ArrayLike]) -> Iterable[str]:
@@ -32,14 +35,24 @@ def read_rows(path: Path) -> list[NDArray[np.float64]]:
         raise DeapctaError(f"{path}: not UTF-8 text. Save it as CSV, with the encoding UTF-8")
     numbered = enumerate(text.replace("\N{MINUS SIGN}", "-").replace("\x1a", "").splitlines(), 1)
     lines = {n: line for n, line in numbered if re.search(r"\w", line) and not COMMENT.match(line)}
-    separator = _separator(max(lines.values(), key=lambda line: sum(map(str.isdigit, line)), default=""))
+    by_digits = sorted(lines, key=lambda number: -sum(map(str.isdigit, lines[number])))
+    fullest = next((number for number in by_digits if _is_row_of_numbers(lines[number])), max(lines, default=0))
+    separator = _separator(lines.get(fullest, ""))
 
     rows: list[NDArray[np.float64]] = []
     has_index, doubtful_line = False, 0
     for number, line in lines.items():
         cells = _cells(line, separator)
         values = [_number(cell) for cell in cells]
-        if not rows and _is_heading(cells, values):
+        has_text = any(cell and value is None for cell, value in zip(cells, values, strict=True))
+        if has_text and _is_row_of_numbers(line):
+            own = _separator(line)
+            if own != separator and None not in map(_number, _cells(line, own)):
+                raise DeapctaError(
+                    f"{path}, line {number} has {SEPARATORS[own]} between its numbers, and line {fullest} has "
+                    f"{SEPARATORS[separator]}: use one separator throughout"
+                )
+        elif not rows and _is_heading(cells, values):
             has_index = cells[0] == "" and len(cells) > 2  # as pandas writes it
             doubtful_line = number if None not in values else 0
             continue
@@ -84,3 +97,10 @@ def _is_heading(cells: list[str], values: list[float | None]) -> bool:
     names = [cell for cell in cells if cell]
     counts_up = len(names) > 3 and any(names == list(map(str, range(first, first + len(names)))) for first in (0, 1))
     return counts_up or sum(value is not None for value in values) <= len(names) / 2
+
+
+def _is_row_of_numbers(line: str) -> bool:
+    """Whether numbers far outnumber words, whatever stands between them. Such a line is never a title."""
+    tokens = re.findall(r"[.+-]*\w[\w.+-]*", IN_PLACE_OF_A_NUMBER.sub("0", NOT_WORD_OR_NUMBER.sub("", line)))
+    numbers = sum(_number(token) is not None for token in tokens)
+    return numbers > max(2 * (len(tokens) - numbers), 1)
