@@ -1,7 +1,7 @@
 """A task as pybox2d bodies.
 
-A metre is one robot radius and a second is one step, which keeps every speed below the point where
-Box2D silently clamps it.
+A metre is one robot radius and a second is one step. Box2D silently clamps motion to 2 metres and π/2
+at a time, so a step longer than the radius is taken in two halves.
 """
 
 import math
@@ -26,6 +26,17 @@ except ImportError as error:
 
 THINNEST_WALL = 0.01  # metres, since Box2D refuses a polygon with no area
 BALL_DRAG = 0.5
+FARTHEST = 30_000  # metres. Beyond this, float32 is too coarse for Box2D's tolerance of 5 mm, and walls leak
+
+
+def check_scale(task: Task) -> None:
+    corners = [*task.arena.interior, *(corner for box in task.arena.boxes() for corner in box.corners())]
+    farthest = max(abs(coordinate) for corner in corners for coordinate in corner) / task.robot.radius
+    if farthest > FARTHEST:
+        raise DeapctaError(
+            f"the engine box2d needs the arena and its walls within {FARTHEST:,} robot radii of [0, 0], or robots "
+            f"pass through walls, and these reach {farthest:,.0f}. Move or shrink the arena, or raise robot.radius"
+        )
 
 
 def add_walls(world: Any, boxes: Sequence[Box], scale: float) -> None:
@@ -68,6 +79,7 @@ class Scene:
             position=(start[0] * scale, start[1] * scale), angle=math.radians(start[2])
         )
         self.robot.CreateCircleFixture(radius=1, density=1, friction=0)
+        self.has_long_steps = task.robot.speed > task.robot.radius
         self.has_solid_balls, self.touched_balls = task.balls and task.balls.solid, list[int]()
         self.balls: dict[int, Any] = {}
         if balls := task.balls:
@@ -85,9 +97,13 @@ class Scene:
     def drive(self, speed: float, turn: float) -> tuple[Any, ...]:
         """Take a step. Returns the new x, y and heading's cosine and sine, and the plus and minus bumpers."""
         robot = self.robot
-        bearing = robot.angle + turn / 2
-        robot.linearVelocity, robot.angularVelocity = ((speed * math.cos(bearing), speed * math.sin(bearing)), turn)
-        self.world.Step(1, 6, 3)
+        if self.has_long_steps:
+            chord_speed = speed * math.sin(turn / 4) / (turn / 4) if turn else speed
+            self._advance(chord_speed, turn, 0.5)
+            self._advance(chord_speed, turn, 0.5)
+        else:
+            self._advance(speed, turn, 1)
+        self.world.Step(0, 0, 0)  # Step finds contacts before it moves bodies, so they would be a step old
         position, heading = robot.position, robot.angle
         cos, sin, plus, minus = math.cos(heading), math.sin(heading), False, False
         self.touched_balls = []
@@ -104,3 +120,9 @@ class Scene:
                 on_plus_side = y * cos < x * sin
                 plus, minus = plus or on_plus_side, minus or not on_plus_side
         return position.x, position.y, cos, sin, plus, minus
+
+    def _advance(self, speed: float, turn: float, seconds: float) -> None:
+        robot = self.robot
+        bearing = robot.angle + turn * seconds / 2
+        robot.linearVelocity, robot.angularVelocity = ((speed * math.cos(bearing), speed * math.sin(bearing)), turn)
+        self.world.Step(seconds, 6, 3)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from deapcta.lanes import Block, Record, kernel, where
-from deapcta.simulation.bodies import Scene, Sight
+from deapcta.simulation.bodies import Scene, Sight, check_scale
 from deapcta.simulation.mind import STEPS_PER_BURST, glimpse_objects, think
 from deapcta.simulation.records import world_record
 from deapcta.simulation.rules import find_touched
@@ -29,6 +29,7 @@ class Box2DEngine:
     threaded = False
 
     def __init__(self, task: Task) -> None:
+        check_scale(task)
         self.task, self.scale = task, 1 / task.robot.radius
         self.boxes = task.arena.boxes() + task.arena.borders(depth=2 * task.robot.radius)
         self.record = world_record(task)

@@ -13,6 +13,7 @@ from deapcta.tasks.geometry import Box, Point, length, unit_vector
 from deapcta.tasks.schema import Bumper, Carrying, Laser, Slice, Task
 
 NEVER = -1
+PIECES_OF_A_LONG_STEP = 4  # each is under half a radius, so a wall's end cannot slip between two
 
 
 def record(**fields: Any) -> NDArray[Any]:
@@ -58,13 +59,16 @@ def world_record(task: Task) -> NDArray[Any]:
     # A distance well above any rounding error, by which shortcuts stay on the safe side.
     slack = max(max(map(abs, (left, top, right, bottom))) / 5000, robot.radius / 100)
     slanted = [(*box, 1.001 * length(box.half_length, box.half_width) + slack) for box in boxes if box.sin != 0]
+    pieces = PIECES_OF_A_LONG_STEP if robot.speed > robot.radius else 1
     return record(
         steps=float(task.steps),
         threshold=float(task.network.threshold),
         radius=float(robot.radius),
         radius_squared=float(robot.radius * robot.radius),
         speed=float(robot.speed),
-        half_turn_per_unit=1 / (4 * robot.radius),
+        pieces=pieces,
+        half_turn_per_unit=1 / (4 * robot.radius * pieces),
+        arc_per_unit=1 / (2 * pieces),
         noisy=robot.sensor_noise + robot.motor_noise > 0,
         sensor_noise=float(robot.sensor_noise),
         motor_noise=float(robot.motor_noise),

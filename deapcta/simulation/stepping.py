@@ -87,22 +87,36 @@ def hide_objects(world: Record, robot: Record) -> None:
 
 @inlined
 def move(world: Record, robot: Record, moving: Lanes) -> None:
-    """Follow the exact arc. If the disc would touch a wall, keep the position and the new heading."""
+    """Follow the exact arc. If the disc would touch a wall, keep the position and the new heading.
+
+    A step longer than the radius is tested in equal pieces, and the first contact sets the bumpers.
+    """
     half_turn = (robot.right_wheel - robot.left_wheel) * world.half_turn_per_unit
     square = half_turn * half_turn  # at most 1/4, so these Taylor series are exact in float32
     sinc = fma(fma(fma(-1 / 5040, square, 1 / 120), square, -1 / 6), square, 1.0)
     half_cos = fma(fma(fma(-1 / 720, square, 1 / 24), square, -1 / 2), square, 1.0)
     half_sin = half_turn * sinc
 
-    chord = (robot.left_wheel + robot.right_wheel) * 0.5 * sinc
-    cos, sin = turned(robot.cos, robot.sin, half_cos, half_sin)
-    old_x, old_y = robot.x, robot.y
-    x, y = fma(chord, cos, old_x), fma(chord, sin, old_y)
-    cos, sin = turned(cos, sin, half_cos, half_sin)
+    chord = (robot.left_wheel + robot.right_wheel) * world.arc_per_unit * sinc
+    chord_cos, chord_sin = turned(robot.cos, robot.sin, half_cos, half_sin)
+    cos, sin = turned(chord_cos, chord_sin, half_cos, half_sin)
+    for _ in range(2 * (world.pieces - 1)):
+        cos, sin = turned(cos, sin, half_cos, half_sin)
     to_unit = fma(-0.5, fma(cos, cos, sin * sin), 1.5)  # a Newton step keeps rounding from building up
     robot.cos, robot.sin = cos * to_unit, sin * to_unit
 
-    moves = moving & ~collide(world, robot, x, y)
+    old_x, old_y = robot.x, robot.y
+    x, y, blocked = old_x, old_y, False
+    chords_x, chords_y = chord_cos, chord_sin  # the way gone so far, in chords
+    for _ in range(world.pieces):
+        x, y = fma(chord, chords_x, old_x), fma(chord, chords_y, old_y)
+        blocked = collide(world, robot, x, y)
+        chord_cos, chord_sin = turned(chord_cos, chord_sin, half_cos, half_sin)
+        chord_cos, chord_sin = turned(chord_cos, chord_sin, half_cos, half_sin)
+        chords_x += where(blocked, 0.0, chord_cos)
+        chords_y += where(blocked, 0.0, chord_sin)
+
+    moves = moving & ~blocked
     robot.x, robot.y = where(moves, x, old_x), where(moves, y, old_y)
 
 

@@ -114,8 +114,8 @@ class Robot(Section):
     def _can_be_driven(self) -> Self:
         if not self.starts or not self.sensors:
             raise ValueError("starts and sensors each need at least one entry")
-        if self.speed > self.radius:
-            raise ValueError("speed must not exceed radius, or the robot could jump through a wall")
+        if self.speed >= 2 * self.radius:
+            raise ValueError("speed must be less than twice the radius, or the robot could jump through a wall")
         return self
 
 

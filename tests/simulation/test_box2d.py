@@ -142,3 +142,50 @@ def test_importing_it_survives_warnings_as_errors():
     assert (
         run(sys.executable, "-W", "error", "-c", "import deapcta.simulation.bodies; print('alive')").stdout == "alive\n"
     )
+
+
+def test_a_bumper_is_released_as_the_robot_leaves_the_wall():
+    task = deapcta.load_task("balls").changed(robot={"starts": [[50, 150, 170]]})
+    scene = bodies.Scene(task, task.arena.borders(40), task.robot.starts[0])
+    pressing = [scene.drive(0.2, 0) for _ in range(10)]
+    assert [state[4] for state in pressing] == [state[0] * 20 < 33.5 + 0.3 for state in pressing]
+    assert pressing[-1][4:] == scene.drive(0, 0)[4:] == (True, False)
+    assert scene.drive(-0.2, 0)[4:] == (False, False)
+
+
+def test_a_solid_ball_is_not_touched_once_the_robot_has_left_it():
+    task = deapcta.load_task("balls").changed(robot={"starts": [[120, 75, 0]]}, balls={"solid": True})
+    scene = bodies.Scene(task, [], task.robot.starts[0])
+    for _ in range(3):
+        scene.drive(0.2, 0)
+    assert scene.touched_balls == [0]
+    scene.drive(-0.2, 0)
+    assert scene.touched_balls == []
+
+
+def split_room(centre, wall_length=44):
+    """A robot of radius 0.01 faces a thin slanted wall. The arguments are in radii."""
+
+    def place(x, y):
+        return [(centre + x) / 100, (centre + y) / 100]
+
+    wall = {"start": place(-wall_length / 2, -wall_length / 2), "end": place(wall_length / 2, wall_length / 2)}
+    return deapcta.load_task("maze").changed(
+        arena={"interior": [place(-15, -15), place(15, 15)], "walls": [wall], "wall_thickness": 0},
+        robot={"radius": 0.01, "speed": 0.01, "starts": [[*place(-3, 3), -30]]},
+        goal={"place": place(5, -5), "radius": None},
+    )
+
+
+def test_walls_hold_at_the_largest_scale_that_is_accepted():
+    task = split_room(centre=29_900)
+    bodies.check_scale(task)
+    scene = bodies.Scene(task, task.arena.boxes() + task.arena.borders(0.02), task.robot.starts[0])
+    clearances = [(y - x) / math.sqrt(2) for x, y, *_ in (scene.drive(1, 0) for _ in range(60))]
+    assert min(clearances) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(("centre", "wall_length"), [(1e6, 44), (-1e5, 44), (0, 1e6)])
+def test_a_scale_at_which_walls_leak_is_refused(centre, wall_length):
+    with pytest.raises(deapcta.DeapctaError, match="within 30,000 robot radii"):
+        deapcta.Simulator(split_room(centre, wall_length), "box2d")
