@@ -1,7 +1,8 @@
 """Evolving controllers for Gymnasium environments."""
 
+import threading
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,27 @@ from deapcta.networks.elman import Elman
 from deapcta.problems.problem import Problem
 
 try:
-    import gymnasium
     from gymnasium import spaces
+
+    from deapcta.problems.gym_actions import Decoder, decoder_for
+    from deapcta.problems.gym_sources import EnvironmentLike, Source, time_limit
 except ImportError as error:
     raise DeapctaError("GymProblem needs Gymnasium: pip install gymnasium") from error
 
 UNBOUNDED = 1e6  # some environments write "no bound" as a huge number
+ENDLESS = 50_000  # steps; an episode with no time limit that lasts this long is taken never to end
+SHARED_OBJECT_LOCK = threading.RLock()  # an environment that was given as an object runs one episode at a time
 
 
 class GymProblem(Problem):
-    """An Elman network for an environment with flat observations, and box or discrete actions.
+    """An Elman network for an environment with flat observations, and box, discrete or binary actions.
 
     Performance is the mean return, and the descriptor is each episode's last observation.
     Bounded observations are scaled to [−1, 1], and an input's bit is 1 above 0.
 
     Args:
-        environment: an id for `gymnasium.make`, which is also given `options`.
+        environment: an id for `gymnasium.make`, or a function that makes an environment, either of which is given
+            `options`; or an environment itself. With any of them, the option `max_episode_steps` sets a time limit.
         episodes: how many episodes make one evaluation.
         episode_seed: fixes the starts. With None, each evaluation has its own, and luck counts.
         target: a run that reaches this return stops.
@@ -38,7 +44,7 @@ class GymProblem(Problem):
 
     def __init__(
         self,
-        environment: str,
+        environment: EnvironmentLike,
         *,
         hidden: int = 8,
         episodes: int = 1,
@@ -46,45 +52,55 @@ class GymProblem(Problem):
         target: float | None = None,
         **options: Any,
     ) -> None:
-        self.environment, self.options = environment, options
         self.episodes, self.episode_seed = episodes, episode_seed
-        observations, actions = self.env.observation_space, self.env.action_space
-        is_bounded_box = isinstance(actions, spaces.Box) and actions.is_bounded()
-        if not observations.is_np_flattenable or not (is_bounded_box or isinstance(actions, spaces.Discrete)):
-            raise DeapctaError(f"{environment} needs flat observations, and discrete or bounded box actions")
+        self._source, self._this_thread = Source(environment, options), threading.local()
+        observations, actions, name = self.env.observation_space, self.env.action_space, self._source.name(self.env)
+        if not observations.is_np_flattenable:
+            raise DeapctaError(f"{name} needs flat observations, of a fixed size")
+        self._decode, self._has_time_limit = decoder_for(actions), time_limit(self.env) is not None
+        self._outline = self._source.description(self.env)
         flat: Any = spaces.flatten_space(observations)
         low, high = flat.low.astype(float), flat.high.astype(float)
         bounded = (low > -UNBOUNDED) & (high < UNBOUNDED) & (low < high)
         low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
         self._middle, self._half_range = (low + high) / 2, (high - low) / 2
         self.network = Elman(len(low), hidden, spaces.flatdim(actions))
-        super().__init__(self.evaluate, genes=self.network.genes, target=target, name=environment.replace("/", "-"))
+        super().__init__(self.evaluate, genes=self.network.genes, target=target, name=name.replace("/", "-"))
 
-    @cached_property
+    @property
     def env(self) -> Any:
-        try:
-            return gymnasium.make(self.environment, **self.options)
-        except gymnasium.error.Error as error:
-            raise DeapctaError(f"cannot make {self.environment}: {error}") from error
+        """This thread's environment."""
+        if not hasattr(self._this_thread, "env"):
+            self._this_thread.env = self._source.make()
+        return self._this_thread.env
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "env"}
+        return {name: value for name, value in vars(self).items() if name != "_this_thread"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _this_thread=threading.local())
 
     def policy(self, genome: ArrayLike) -> "Policy":
         """A genome as a function from an observation to an action. Make a new one for each episode."""
-        return Policy(self, Controller(self.network, genome))
+        return Policy(self, Controller(self.network, genome), self._decode)
 
     def evaluate(self, genome: Sequence[float], seed: int = 0) -> Outcome:
         recorder, total, ends = Recorder(inputs=0), 0.0, []
-        for episode in range(self.episodes):
-            first_seed = seed if self.episode_seed is None else self.episode_seed
-            observation, _ = self.env.reset(seed=first_seed + episode)
-            policy, over = self.policy(genome), False
-            while not over:
-                observation, reward, ended, cut_short, _ = self.env.step(policy(observation, recorder))
-                total, over = total + float(reward), ended or cut_short
-            recorder.end_trial()
-            ends.append(self.inputs(observation))
+        first_seed = seed if self.episode_seed is None else self.episode_seed
+        with SHARED_OBJECT_LOCK if self._source.is_one_object else nullcontext():
+            for episode in range(self.episodes):
+                env, policy, over, steps = self.env, self.policy(genome), False, 0
+                observation, _ = env.reset(seed=first_seed + episode)
+                while not over:
+                    if steps == ENDLESS and not self._has_time_limit:
+                        raise DeapctaError(
+                            f"{self.name} has no time limit, and an episode has not ended in {ENDLESS:,} steps: "
+                            "give GymProblem one, such as max_episode_steps=200"
+                        )
+                    observation, reward, ended, cut_short, _ = env.step(policy(observation, recorder))
+                    total, over, steps = total + float(reward), ended or cut_short, steps + 1
+                recorder.end_trial()
+                ends.append(self.inputs(observation))
         return Outcome(total / self.episodes, recorder.trace(), np.concatenate(ends))
 
     def inputs(self, observation: Any) -> NDArray[np.float64]:
@@ -92,22 +108,16 @@ class GymProblem(Problem):
 
     def description(self) -> dict[str, Any]:
         settings = {"hidden": self.network.hidden, "episodes": self.episodes, "episode_seed": self.episode_seed}
-        return super().description() | settings | {"environment": self.environment, "options": repr(self.options)}
+        return super().description() | settings | self._outline
 
 
 class Policy:
-    def __init__(self, problem: GymProblem, controller: Controller) -> None:
-        self._problem, self._controller, self._space = problem, controller, problem.env.action_space
+    def __init__(self, problem: GymProblem, controller: Controller, decode: Decoder) -> None:
+        self._problem, self._controller, self._decode = problem, controller, decode
 
     def __call__(self, observation: Any, recorder: Recorder | None = None) -> Any:
-        inputs, space = self._problem.inputs(observation), self._space
-        outputs = self._controller(inputs)
-        if isinstance(space, spaces.Discrete):
-            choice = int(outputs.argmax())
-            action, outputs = int(space.start) + choice, np.arange(len(outputs)) == choice
-        else:
-            action = np.clip(space.low + outputs.reshape(space.shape) * (space.high - space.low), space.low, space.high)
-            action = action.astype(space.dtype)
+        inputs = self._problem.inputs(observation)
+        action, outputs = self._decode(self._controller(inputs))
         if recorder:
             recorder.record(inputs, outputs, self._controller.hidden)
         return action
