@@ -1,5 +1,6 @@
 """Compiling with Numba, behind a disk cache that cannot go stale."""
 
+import contextlib
 import hashlib
 import os
 import threading
@@ -12,6 +13,8 @@ import llvmlite.binding as llvm
 import numba
 import platformdirs
 from numba.extending import register_jitable
+
+from deapcta.core.kernel_cache import KernelCache, mark_as_used, prune
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,7 +39,10 @@ def cache_folder() -> Path:
     package = Path(__file__).parents[1]
     sources = [path.read_bytes() for name in KERNEL_PACKAGES for path in sorted(package.glob(f"{name}/*.py"))]
     root = os.environ.get("DEAPCTA_CACHE") or platformdirs.user_cache_dir("deapcta")
-    return Path(root, digest(sources, numba.__version__, numba.config.CPU_NAME, cpu_features()))
+    folder = Path(root, digest(sources, numba.__version__, numba.config.CPU_NAME, cpu_features()))
+    mark_as_used(folder)
+    prune(folder.parent)
+    return folder
 
 
 def compiled(function: Function, variant: str = "", **options: Any) -> Function:
@@ -48,7 +54,10 @@ def compiled(function: Function, variant: str = "", **options: Any) -> Function:
     with CACHE_SETTING_LOCK:
         previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / variant)
         try:
-            return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+            dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
+            with contextlib.suppress(OSError):  # a function with no source file is not cached
+                dispatcher._cache = KernelCache(function)
+            return dispatcher
         finally:
             numba.config.CACHE_DIR = previous
 
