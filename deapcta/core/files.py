@@ -2,10 +2,13 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+PAUSES = [0.01] * 10 + [0.1] * 100  # seconds
 
 
 @contextmanager
@@ -15,12 +18,25 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with draft.open("wb") as file:
             yield file
             flush_to_disk(file)
-        draft.replace(path)
+        _replace_when_free(draft, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error  # name the file that the user knows
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _replace_when_free(draft: Path, path: Path) -> None:
+    """Windows cannot replace a file that a reader, such as a report or a virus scanner, has open."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    try:
+        draft.replace(path)
+    except PermissionError as error:
+        raise PermissionError(error.errno, f"{error.strerror} (close any program that has the file open)") from error
 
 
 def flush_to_disk(file: BinaryIO) -> None:
