@@ -26,6 +26,7 @@ except ImportError as error:
 
 THINNEST_WALL = 0.01  # metres, since Box2D refuses a polygon with no area
 BALL_DRAG = 0.5
+SMALL_BALL = 0.25  # metres. A smaller ball gets the robot's mass, or the robot would squeeze it through a wall
 FARTHEST = 30_000  # metres. Beyond this, float32 is too coarse for Box2D's tolerance of 5 mm, and walls leak
 
 
@@ -85,11 +86,13 @@ class Scene:
         if balls := task.balls:
             basket = world.CreateStaticBody(position=[value * scale for value in balls.basket.centre])
             self.basket = basket.CreateCircleFixture(radius=balls.basket.radius * scale, isSensor=True, maskBits=0)
+            radius = balls.radius * scale
+            density = 1 / radius**2 if balls.radius < SMALL_BALL * task.robot.radius else 1
             for index, (x, y) in enumerate(balls.places):
                 create = world.CreateDynamicBody if balls.solid else world.CreateStaticBody
                 body = create(position=(x * scale, y * scale), linearDamping=BALL_DRAG, userData=index)
                 body.CreateCircleFixture(
-                    radius=balls.radius * scale, density=1, friction=0, maskBits=0xFFFF if balls.solid else 0
+                    radius=radius, density=density, friction=0, maskBits=0xFFFF if balls.solid else 0
                 )
                 body.bullet = balls.solid  # or a contact is found a step late
                 self.balls[index] = body

@@ -189,3 +189,17 @@ def test_walls_hold_at_the_largest_scale_that_is_accepted():
 def test_a_scale_at_which_walls_leak_is_refused(centre, wall_length):
     with pytest.raises(deapcta.DeapctaError, match="within 30,000 robot radii"):
         deapcta.Simulator(split_room(centre, wall_length), "box2d")
+
+
+@pytest.mark.parametrize("radius", [0.02, 1, 2, 5])
+@pytest.mark.parametrize("speed", [0.2, 1, 1.9])
+def test_a_solid_ball_is_not_squeezed_through_a_wall(radius, speed):
+    task = deapcta.load_task("balls").changed(
+        arena={"walls": [{"start": [300, 0], "end": [300, 200], "thickness": 0}]},
+        robot={"speed": 20 * speed, "starts": [[250, 100, 0]]},
+        balls={"solid": True, "radius": radius, "places": [[290, 100]]},
+    )
+    scene = bodies.Scene(task, task.arena.boxes(), task.robot.starts[0])
+    for _ in range(40):
+        scene.drive(speed, 0)
+    assert scene.robot.position.x < scene.balls[0].position.x < 300 / 20
