@@ -17,6 +17,7 @@ from scoop import launcher, utils
 from scoop.launch.brokerLaunch import localBroker
 
 from deapcta.cluster.host import GRACE_SECONDS
+from deapcta.cluster.hostfile import workers_by_host
 from deapcta.cluster.orders import INTERRUPTED, Orders, kill_descendants, start
 from deapcta.cluster.sockets import LOOPBACK, guard_sockets, new_secret
 
@@ -36,19 +37,15 @@ def parse() -> tuple[argparse.Namespace, Counter[str]]:
     if options.n is not None and options.n < 1:
         parser.error("-n must be at least 1")
     try:
-        listed = utils.getHosts(options.hostfile, options.hosts)
-    except (OSError, subprocess.CalledProcessError) as error:
+        hosts = workers_by_host(options.hostfile, options.hosts)
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
         parser.error(f"cannot list the hosts: {error}")
-    # SCOOP's reader keeps a host file's comments and byte-order mark, and gives 0 for "no count".
-    hosts = [(name.lstrip("\ufeff"), slots or os.cpu_count() or 1) for name, slots in listed]
-    hosts = [(name, slots) for name, slots in hosts if name and not name.startswith("#")]
-    if not hosts or any(name.startswith("-") for name, _ in hosts):
+    if not hosts or any(name.startswith("-") for name in hosts):
         parser.error("there are no valid host names")
-    if is_local(hosts[0][0]) and not Path(options.path, options.executable).is_file():
+    if is_local(next(iter(hosts))) and not Path(options.path, options.executable).is_file():
         parser.error(f"no script named {options.executable}")
     # Fill each host's slots in turn, then go round the hosts.
-    slots = chain((name for name, count in hosts for _ in range(count)), cycle(name for name, _ in hosts))
-    return options, Counter(islice(slots, options.n or utils.getWorkerQte(hosts)))
+    return options, Counter(islice(chain(hosts.elements(), cycle(hosts)), options.n or hosts.total()))
 
 
 def is_local(host: str) -> bool:
