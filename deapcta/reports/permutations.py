@@ -31,7 +31,7 @@ def permutation_p(scores: Array, size: int, roughly: bool = False) -> float:
     tails = chances[sums <= observed + ROUNDING].sum(), chances[sums >= observed - ROUNDING].sum()
     # The observed labelling counts among random draws, so that p is never 0.
     least = 0 if _can_list(others[1].tolist(), size, len(scores)) else 1 / RESAMPLES
-    return min(2 * (min(tails) + least), 1.0)
+    return min(float(f"{2 * (min(tails) + least):.12g}"), 1.0)  # so that 1 in 10 is not 0.09999999999999995
 
 
 def _can_list(counts: list[int] | tuple[int, ...], size: int, total: int) -> bool:

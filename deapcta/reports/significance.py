@@ -40,7 +40,7 @@ def differ(a: Array, b: Array) -> Array:
             p_values[column] = permutation_p(ranks[column], size, roughly=True)
             if DOUBTFUL[0] < p_values[column] < DOUBTFUL[1]:
                 p_values[column] = mann_whitney(a[:, column], b[:, column])
-    return p_values[alike] < SIGNIFICANCE - 1e-12  # an exact p can be 0.05 itself
+    return p_values[alike] < SIGNIFICANCE
 
 
 def log_rank(a: tuple[Array, Array], b: tuple[Array, Array]) -> float:

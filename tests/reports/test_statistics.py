@@ -103,7 +103,7 @@ def test_four_of_ten_against_none_is_fishers_exact_p():
 def test_no_p_of_three_runs_against_three_is_under_a_tenth():
     a, b = ([[0.0] * first + [level] * (501 - first)] * 3 for first, level in ((1, 0.9), (400, 0.6)))
     row = statistics.comparisons(*curves_of({"a": a, "b": b}, milestone=0.5)).filter(regex="^p ").iloc[0]
-    assert row.tolist() == pytest.approx([0.1] * 4)
+    assert row.tolist() == [0.1] * 4
 
 
 @pytest.mark.filterwarnings("error")
