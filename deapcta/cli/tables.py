@@ -1,4 +1,4 @@
-"""Tables of numbers as people save them: genomes, one a row, and starts."""
+"""Tables of numbers as people save them: genomes, one a row."""
 
 import csv
 import math

@@ -31,8 +31,9 @@ def test_a_policy_earns_its_performance_in_the_real_environment(name):
     assert outcome.trace.steps == (len(rewards),)
 
 
-def test_random_episodes_give_one_study_with_any_workers(tmp_path):
-    problem = deapcta.GymProblem("CartPole-v1", hidden=3, episodes=2, episode_seed=None)
+@pytest.mark.parametrize("environment", ["CartPole-v1", wrappers.ClipReward(gymnasium.make("CartPole-v1"), 0, 0.5)])
+def test_random_episodes_give_one_study_with_any_workers(tmp_path, environment):
+    problem = deapcta.GymProblem(environment, hidden=3, episodes=2, episode_seed=None)
     for workers in (1, 2):
         study(tmp_path / str(workers), problem, generations=3, workers=workers)
     assert fingerprint(tmp_path / "1") == fingerprint(tmp_path / "2")
