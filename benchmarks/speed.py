@@ -11,6 +11,9 @@ from functools import cache
 
 import click
 import numpy as np
+from deapcta.studies.checkpoints import history_dtype
+from deapcta.studies.coordinator import LONGEST_SLICE
+from deapcta.studies.folder import Folder, RunFiles
 from gpu import gpu
 from interfaces import interfaces
 from timing import (
@@ -33,9 +36,6 @@ import deapcta
 from deapcta.cli.tables import read_rows
 from deapcta.core.jit import cpu_features
 from deapcta.methods.catalogue import METHODS
-from deapcta.studies.checkpoints import history_dtype
-from deapcta.studies.coordinator import LONGEST_SLICE
-from deapcta.studies.folder import Folder, RunFiles
 
 TASKS = ("maze", "balls", "sequenced", "corner", "lights")
 

@@ -1,4 +1,6 @@
 import os
+import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,8 @@ settings.register_profile(
 settings.load_profile("quick")
 os.environ["PYTHONPATH"] = str(ROOT)  # so that worker processes find tests.toys
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
+
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
@@ -28,7 +32,7 @@ def cli(tmp_path, monkeypatch):
         else:
             assert result.exit_code != 0
             assert fails_with in result.stderr
-            assert result.stderr.count("Error") >= 1
+            assert len(re.findall("^Error", result.stderr, re.MULTILINE)) == 1
             assert "Traceback" not in result.stderr
         return result.stdout
 

@@ -94,4 +94,4 @@ def test_a_wheel_holds_every_module_and_task_and_nothing_else(tmp_path):
         names = {name for name in wheel.namelist() if ".dist-info" not in name}
     modules = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("deapcta/**/*.py")}
     tasks = {f"deapcta/environments/{path.name}" for path in ROOT.glob("environments/*.toml")}
-    assert names == modules | tasks | {"deapcta/py.typed"}
+    assert names == modules | tasks | {"deapcta/py.typed", "deapcta/__init__.pyi"}

@@ -1,5 +1,7 @@
 """Whatever `--methods` can name, as an algorithm. A method runs under NSGA-II."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from deapcta.algorithms.aurora import Aurora
@@ -33,11 +35,10 @@ def label_of(named: AlgorithmLike) -> str:
     return label
 
 
-def stored_label(typed: str, labels: tuple[str, ...]) -> str:
-    """The label in a study that `typed` spells, if any. This needs no code of the user's to be at hand."""
-    if typed in labels:
-        return typed
-    try:
-        return label_of(typed)
-    except DeapctaError:
-        return typed
+def stored_label(typed: str, labels: Collection[str]) -> str:
+    """The one of a study's labels that `typed` spells, or else `typed`. The user's code need not be at hand."""
+    name, settings = parse(typed)
+    spellings = [":".join([name, *map("=".join, sorted(settings.items()))])]
+    with suppress(DeapctaError):
+        spellings += [label_of(typed), make_algorithm(typed).label]
+    return next((spelling for spelling in spellings if spelling in labels), typed)

@@ -194,7 +194,7 @@ class ArrayGroup(Group):
     def outcomes(self) -> list[Outcome]:
         columns = self.performance.tolist(), self.traces, self.descriptors, self._backend.subgoals[self._rows]
         rows = zip(zip(*columns, strict=True), self.seeds.tolist(), strict=True)
-        return [Outcome(*row, self.floor, seed=seed) for row, seed in rows]  # type: ignore[misc]
+        return [Outcome(*row, self.floor, seed=seed) for row, seed in rows]
 
     @cached_property
     def individuals(self) -> list[Individual]:

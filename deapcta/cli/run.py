@@ -17,34 +17,37 @@ HOW_TO_RESUME = "All work up to the last checkpoint is saved. Run the same comma
 @click.command(cls=Command)
 @click.argument("task")
 @click.option("--out", type=PATH, metavar="DIR", help="The study's folder.  [default: results/TASK]")
-@click.option("--methods", metavar="A,B", help="Names or module:object, with settings as in cta:weight=0.5.")
+@click.option(
+    "--methods", metavar="A,B", help="Methods, algorithms or module:object, with settings as in cta:weight=0.5."
+)
 @network_option
 @click.option("--runs", type=click.IntRange(1), help="Runs of each method.")
 @click.option("--generations", type=click.IntRange(0), help="Generations of each run.")
-@click.option("--population", type=click.IntRange(2), help="Individuals in a population.")
+@click.option("--population", type=click.IntRange(2), help="Evaluations in a generation.")
 @click.option("--seed", type=click.IntRange(0), help="One seed gives one result.")
 @engine_option
 @click.option("--device", type=click.Choice(["cpu", "cuda"], case_sensitive=False), help="[default: cpu]")
 @set_option
-@click.option("--keep-going", is_flag=True, default=None, help="Do not stop a run when it reaches the target.")
+@click.option("--keep-going/--no-keep-going", default=None, help="Whether a run goes on once it reaches the target.")
+@click.option("--cells", type=click.IntRange(1), help="Record coverage and QD-score on a grid of about this many.")
 @click.option("--start-from", type=FILE, metavar="CSV", help="Genomes that every run starts from.")
-@click.option("--edited", type=click.Choice(["redo", "keep"]), help="For the runs of a method whose code has changed.")
+@click.option("--edited", type=click.Choice(["redo", "keep"]), help="For runs whose code has changed.")
 @click.option("--workers", type=click.IntRange(1), help="Local processes.  [default: all cores]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @click.option("--quiet", is_flag=True, help="Show no progress bar.")
 def run(task: str, start_from: Path | None, **options: Any) -> None:
     """Run, resume or extend a study, and write its report.
 
-    TASK is a built-in name, a TOML file or a module:object. To resume, give it, --network and --set
-    as before; other options keep their stored values. A new study has the methods cta,bdo, 10 runs,
+    TASK is a built-in name, a TOML file or a module:object. To resume, give it again; an option
+    that is left out keeps its stored value. A new study has the methods cta,bdo, 10 runs,
     1000 generations, a population of 200, the seed 1 and the kinematic engine.
     """
     command = shlex.join([click.get_current_context().find_root().info_name or "", *sys.argv[1:]])
     try:
-        from deapcta.cli.tables import read_rows
-        from deapcta.studies.running import run_study
+        from deapcta.cli.genome_files import read_genomes
+        from deapcta.studies.study import run_study
 
-        study = run_study(task, start_from=read_rows(start_from) if start_from else None, command=command, **options)
+        study = run_study(task, start_from=read_genomes(start_from) if start_from else None, command=command, **options)
         from deapcta.reports.report import write_report
 
         click.echo(write_report(study))

@@ -13,7 +13,9 @@ folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 
 @click.command(cls=Command)
 @folder_argument
-@click.option("--out", type=PATH, metavar="DIR", help="Where to write.  [default: DIR/report]")
+@click.option(
+    "--out", type=PATH, metavar="DIR", help="Where to write.  [default: DIR/report, or a folder in it for --method]"
+)
 @click.option("--method", "methods", multiple=True, metavar="A,B", help="Only these methods. May be repeated.")
 def report(folder: Path, out: Path | None, methods: tuple[str, ...]) -> None:
     """Write a study's figures and statistics. The study may still be running."""
@@ -31,7 +33,7 @@ def report(folder: Path, out: Path | None, methods: tuple[str, ...]) -> None:
 @run_option
 def export(folder: Path, champions: bool, population: bool, method: str | None, run: int | None) -> None:
     """Print a study's results as CSV, sorted by method, run and generation."""
-    from deapcta.cli.tables import format_rows
+    from deapcta.cli.genome_files import format_genomes
     from deapcta.studies.archives import load_study
 
     if champions and population:
@@ -41,11 +43,11 @@ def export(folder: Path, champions: bool, population: bool, method: str | None, 
         genomes = (
             study.population(method, run) if population else (r.checkpoint.champion for r in study.runs(method, run))
         )
-        for line in format_rows(genomes):
+        for line in format_genomes(genomes):
             click.echo(line)
     else:
-        for index, result in enumerate(study.runs(method, run)):
-            result.table().to_csv(sys.stdout, index=False, header=index == 0, lineterminator="\n")
+        for index, table in enumerate(study.tables(method, run)):
+            table.to_csv(sys.stdout, index=False, header=index == 0, lineterminator="\n")
 
 
 @click.command(cls=Command)
@@ -67,18 +69,24 @@ def replay(
 ) -> None:
     """Animate the best champion beside its neurons, and draw its paths. DIR may be an archive."""
     from deapcta.reports.champions import write_replay
+    from deapcta.reports.ownership import unclaimed
+    from deapcta.reports.replay import MARK
     from deapcta.studies.archives import load_study
     from deapcta.studies.rewinding import rewound
 
     study = load_study(folder)
-    out = out or study.report_folder / ("replay.gif" if generation is None else f"replay-{generation}.gif")
-    if out.suffix.lower() != ".gif":
+    if out and out.suffix.lower() != ".gif":
         raise DeapctaError(f"--out must end in .gif, unlike {out}")
+    animation = out or study.report_folder / ("replay.gif" if generation is None else f"replay-{generation}.gif")
+    picture = animation.with_suffix(".png")
+    if out or not study.owns(animation.parent):
+        animation, picture = out or unclaimed(animation, MARK), unclaimed(picture, MARK)
     result = study.best_run(method, run)
     result = result if generation is None else rewound(study, result, generation)
-    performance = write_replay(study, result, out, engine, frames)
-    click.echo(f"{result.method} run {result.run} scores {performance!r} (stored: {result.checkpoint.best!r})")
-    click.echo(f"Animation: {out}\nPaths: {out.with_suffix('.png')}")
+    performance = write_replay(study, result, animation, picture, engine, frames)
+    stored = f"{'mean on fresh seeds' if result.is_noisy else 'stored'}: {result.checkpoint.best!r}"
+    click.echo(f"{result.method} run {result.run} scores {performance!r} ({stored})")
+    click.echo(f"Animation: {animation}\nPaths: {picture}")
 
 
 @click.command(cls=Command)
@@ -100,7 +108,8 @@ def archive(folder: Path, file: Path) -> None:
 @click.argument("method")
 def drop(folder: Path, method: str) -> None:
     """Take a method out of a study. Its runs stay in DIR/runs, with .dropped added to their folder's name."""
-    from deapcta.studies.folder import Folder
+    from deapcta.studies.results import Study
+    from deapcta.studies.storage.folder import Folder
 
-    Folder(folder).drop(method)
+    Folder(folder).drop(method := Study(folder).label(method))
     click.echo(f"Dropped {method}. `deapcta report` writes the report without it.")

@@ -8,6 +8,7 @@ import click
 from deapcta.cli.common import FILE, PATH, Command, engine_option, network_option, set_option
 from deapcta.core.errors import DeapctaError
 
+SHOW_MARK = "deapcta show"
 GENOMES_AT_ONCE = 256  # their traces are in memory together
 
 
@@ -32,7 +33,8 @@ def score(
     **noise: float | None,
 ) -> None:
     """Print the performance of each genome in a table, one a line."""
-    from deapcta.cli.tables import read_rows
+    from deapcta.cli.genome_files import read_genomes
+    from deapcta.core.outcomes import as_outcome
     from deapcta.problems.finding import find_problem, find_task
 
     robot: dict[str, Any] = {name: amount for name, amount in noise.items() if amount is not None}
@@ -41,7 +43,7 @@ def score(
     if robot:
         changes["robot"] = changes.get("robot", {}) | robot
     problem = find_problem(find_task(task, changes, network), engine or "kinematic")
-    rows = read_rows(genomes)
+    rows = read_genomes(genomes)
     try:
         problem.check(rows)
     except DeapctaError as error:
@@ -49,7 +51,7 @@ def score(
     for first in range(0, len(rows), GENOMES_AT_ONCE):
         batch = [problem.individual_from(row) for row in rows[first : first + GENOMES_AT_ONCE]]
         for outcome in problem.evaluate_batch(batch, [seed] * len(batch)):
-            click.echo(repr(float(outcome.performance)))
+            click.echo(repr(float(as_outcome(outcome).performance)))
 
 
 @click.command(cls=Command)
@@ -79,16 +81,18 @@ def show(task: str, out: Path | None, toml: bool, changes: dict[str, Any]) -> No
     from deapcta.core.files import replacing, safe_name
     from deapcta.problems.finding import find_task
     from deapcta.reports.arena import task_figure
+    from deapcta.reports.ownership import unclaimed
     from deapcta.reports.style import theme
     from deapcta.tasks.schema import Task
 
     found = find_task(task, changes)
     if not isinstance(found, Task):
         raise DeapctaError(f"{task} has its own evaluator, so there is no arena to draw")
-    out = out or Path("results", f"{safe_name(found.name)}.png")
+    out = out or unclaimed(Path("results", f"{safe_name(found.name)}.png"), SHOW_MARK)
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise DeapctaError(f"--out must end in .png, .pdf or .svg, unlike {out}")
     out.parent.mkdir(parents=True, exist_ok=True)
     with theme(), replacing(out) as file:
-        task_figure(found).savefig(file, format=out.suffix[1:].lower())
+        kind = out.suffix[1:].lower()
+        task_figure(found).savefig(file, format=kind, metadata={"Comment": SHOW_MARK} if kind == "png" else None)
     click.echo(f"{found.trials} x {found.steps} steps, {found.inputs} inputs, {found.outputs} outputs. Picture: {out}")

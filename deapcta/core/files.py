@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -47,3 +48,9 @@ def flush_to_disk(file: BinaryIO) -> None:
 def safe_name(text: str) -> str:
     """The user's text as one file name."""
     return re.sub(r"[^\w-]+", "_", text)[:60] or "_"
+
+
+def folder_name(label: str) -> str:
+    """The same, with a digest that keeps apart labels which differ only in punctuation or letter case."""
+    plain = safe_name(label.lower())
+    return plain if plain == label else f"{plain}-{zlib.crc32(label.encode()):08x}"

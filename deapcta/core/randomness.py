@@ -71,7 +71,11 @@ def permutation(key: int, count: int) -> NDArray[np.int64]:
 
 
 class Stream:
-    """Random numbers from one key, in order. All but `generator` have the same bits on every platform."""
+    """Random numbers from one key, in order. All but `generator` have the same bits on every platform.
+
+    Args:
+        key: a whole number below 2^63.
+    """
 
     def __init__(self, key: int) -> None:
         self.key, self.drawn, self._generators = key, 0, SeededGenerators(key)

@@ -66,7 +66,9 @@ class Recorder:
         layers = [self._layer(index, name) for index, name in enumerate(self._thresholds)]
         self._refuse_sizes([layer.shape[1] for layer in layers])
         self._is_taken = True
-        trials = self._by_trial(np.hstack([a > np.ravel(b) for a, b in zip(layers, self._thresholds.values(), strict=True)]))
+        trials = self._by_trial(
+            np.hstack([a > np.ravel(b) for a, b in zip(layers, self._thresholds.values(), strict=True)])
+        )
         steps = tuple(map(len, trials))
         words = np.stack([pack(trial.T, words_for(max(steps))) for trial in trials], axis=1)
         hidden = layers[2].shape[1]

@@ -1,16 +1,13 @@
 """Binary traces: one bit for each neuron of a network at each step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-from deapcta.core.errors import DeapctaError
-from deapcta.core.types import Array
+from numpy.typing import NDArray
 
 STEPS_PER_WORD = 64
 

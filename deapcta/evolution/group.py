@@ -147,7 +147,9 @@ class Group:
         return next((outcome.floor for outcome in self.outcomes if outcome.floor is not None), None)
 
     def has(self, part: str) -> NDArray[np.bool_]:
-        """Whether each outcome has a `trace`, a `descriptor`, `subgoals`, or only a `penalty`."""
+        """Whether each outcome has a finite `score`, a `trace`, a `descriptor`, `subgoals`, or only a `penalty`."""
+        if part == "score":
+            return np.isfinite(self.scores).all(axis=1)  # type: ignore[return-value]
         if part == "penalty":
             return np.array([isinstance(outcome, Penalty) for outcome in self.outcomes])
         values = (getattr(outcome, part) for outcome in self.outcomes)
@@ -221,7 +223,7 @@ def missing(part: str) -> MissingError:
 
 def having(group: Group, part: str) -> Group:
     """Those with a finite score and this `part` of an outcome. Only a penalty excuses all from having it."""
-    is_finite, has_part = np.isfinite(group.scores).all(axis=1), group.has(part)
+    is_finite, has_part = group.has("score"), group.has(part)
     if not has_part.any() and (is_finite & ~group.has("penalty")).any():
         raise missing(part)
     return group if (is_finite & has_part).all() else group[is_finite & has_part]

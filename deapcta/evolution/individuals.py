@@ -11,16 +11,20 @@ from numpy.typing import ArrayLike
 
 from deapcta.core.bounds import Bounds
 from deapcta.core.errors import DeapctaError
-from deapcta.core.types import Solutions
 from deapcta.core.graphs import Graph, Link
 from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import stream
+from deapcta.core.types import Solutions
 
 Individual: TypeAlias = Any  # anything with a DEAP `fitness`; evaluation adds an `outcome`
 
 
 class Fitness(base.Fitness):
-    """A fitness with as many objectives as it is given. Those beyond its weights are maximised."""
+    """A fitness with as many objectives as it is given. Those beyond its weights are maximised.
+
+    Args:
+        values: the objectives, if they are known.
+    """
 
     weights: tuple[float, ...] = (1.0,)
 

@@ -115,7 +115,7 @@ class Run:
                 raise DeapctaError("tell must return two dicts: the state, and numbers to log")
             self.state = {name: _checked_entry(name, value) for name, value in told[0].items()}
             population = self.state.get("population")
-            record = measure(group, population if isinstance(population, Group) else offspring, plateau)
+            record = measure(group, population if isinstance(population, Group) and population else offspring, plateau)
             record |= checked_metrics(group.logged | told[1])
             return record | (self.coverage.add(offspring) if self.coverage else {})
 

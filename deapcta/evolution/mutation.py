@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deapcta.core.bounds import Bounds
-from deapcta.core.types import Ints, Reals
 from deapcta.core.jit import compiled, inlined
 from deapcta.core.randomness import stream, uniform_at
+from deapcta.core.types import Ints, Reals
 from deapcta.evolution.individuals import Individual
 
 GENES_MUTATED = 10

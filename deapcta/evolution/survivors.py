@@ -10,7 +10,6 @@ from deapcta.evolution.individuals import Individual
 from deapcta.evolution.selection import dominates
 
 
-
 def selSurvivorsCompiled(individuals: Sequence[Individual], k: int) -> list[Individual]:
     """What `selSurvivors` returns, many times sooner.
 

@@ -1,7 +1,4 @@
-"""Making and mutating graph networks, after Mouret and Doncieux (2009).
-
-Each mutation changes the individual and returns it in a tuple. One that cannot apply does nothing.
-"""
+"""Making and mutating graph networks, after Mouret and Doncieux (2009)."""
 
 from deapcta.core.graphs import MARK_LIMIT, MAX_HIDDEN, MAX_LINKS, Graph
 from deapcta.core.randomness import stream
@@ -13,7 +10,12 @@ VALUES = (0.0, *(sign * size for size in (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0) for
 def initGraph(
     inputs: int, outputs: int, neurons: tuple[int, int] = (10, 20), connections: tuple[int, int] = (20, 35)
 ) -> GraphIndividual:
-    """A random graph, with counts of hidden neurons and of connections drawn from inclusive ranges."""
+    """A random graph.
+
+    Args:
+        inputs, outputs: how many it has.
+        neurons, connections: the fewest and the most hidden neurons, and connections.
+    """
     draws = stream()
     graph = GraphIndividual(inputs, outputs, {inputs + k: draws.choice(VALUES) for k in range(outputs)}, {})
     for _ in range(draws.choice(range(neurons[0], neurons[1] + 1))):
@@ -32,7 +34,17 @@ def mutGraph(
     add_neuron: float = 0.025,
     remove_neuron: float = 0.025,
 ) -> tuple[Graph]:
-    """All the mutations, at the paper's rates. `weight` applies to each weight and bias, the rest to the genome."""
+    """All the mutations, by default at the paper's rates.
+
+    Args:
+        individual: a graph. It is changed in place.
+        weight: the chance that each weight and bias is redrawn.
+        add_connection, remove_connection, change_connection, add_neuron, remove_neuron: the chance of each
+            for the whole genome.
+
+    Returns:
+        The individual, in a tuple.
+    """
     mutGraphWeights(individual, weight)
     mutations = (mutAddConnection, mutRemoveConnection, mutChangeConnection, mutAddNeuron, mutRemoveNeuron)
     rates = (add_connection, remove_connection, change_connection, add_neuron, remove_neuron)
@@ -43,7 +55,15 @@ def mutGraph(
 
 
 def mutGraphWeights(individual: Graph, indpb: float = 0.2) -> tuple[Graph]:
-    """Redraw each weight and bias with probability `indpb`."""
+    """Redraw weights and biases.
+
+    Args:
+        individual: a graph. It is changed in place, unless the mutation cannot apply.
+        indpb: the chance for each.
+
+    Returns:
+        The individual, in a tuple.
+    """
     tables: list[dict] = [individual.weights, individual.biases]
     draws = iter(stream().uniforms(sum(map(len, tables))).tolist())
     for table in tables:
@@ -54,7 +74,14 @@ def mutGraphWeights(individual: Graph, indpb: float = 0.2) -> tuple[Graph]:
 
 
 def mutAddConnection(individual: Graph) -> tuple[Graph]:
-    """Join a source to a target that it does not yet feed."""
+    """Join a source to a target that it does not yet feed.
+
+    Args:
+        individual: a graph. It is changed in place, unless the mutation cannot apply.
+
+    Returns:
+        The individual, in a tuple.
+    """
     draws, sources, targets = stream(), individual.sources, individual.targets
     if len(individual.weights) < min(len(sources) * len(targets), MAX_LINKS):
         while (link := (draws.choice(sources), draws.choice(targets))) in individual.weights:
@@ -64,14 +91,28 @@ def mutAddConnection(individual: Graph) -> tuple[Graph]:
 
 
 def mutRemoveConnection(individual: Graph) -> tuple[Graph]:
-    """Delete one connection."""
+    """Delete one connection.
+
+    Args:
+        individual: a graph. It is changed in place, unless the mutation cannot apply.
+
+    Returns:
+        The individual, in a tuple.
+    """
     if individual.weights:
         del individual.weights[stream().choice(list(individual.weights))]
     return (individual,)
 
 
 def mutChangeConnection(individual: Graph) -> tuple[Graph]:
-    """Redraw one end of one connection, unless that gives a connection that exists."""
+    """Redraw one end of one connection, unless that gives a connection that exists.
+
+    Args:
+        individual: a graph. It is changed in place, unless the mutation cannot apply.
+
+    Returns:
+        The individual, in a tuple.
+    """
     if individual.weights:
         draws = stream()
         source, target = old = draws.choice(list(individual.weights))
@@ -85,7 +126,14 @@ def mutChangeConnection(individual: Graph) -> tuple[Graph]:
 
 
 def mutAddNeuron(individual: Graph) -> tuple[Graph]:
-    """Split a connection with a new neuron. Both halves keep its weight."""
+    """Split a connection with a new neuron. Both halves keep its weight.
+
+    Args:
+        individual: a graph. It is changed in place, unless the mutation cannot apply.
+
+    Returns:
+        The individual, in a tuple.
+    """
     weights = individual.weights
     if 0 < len(weights) < MAX_LINKS and len(individual.hidden) < MAX_HIDDEN:
         source, target = stream().choice(list(weights))
@@ -95,7 +143,14 @@ def mutAddNeuron(individual: Graph) -> tuple[Graph]:
 
 
 def mutRemoveNeuron(individual: Graph) -> tuple[Graph]:
-    """Delete a hidden neuron and its connections."""
+    """Delete a hidden neuron and its connections.
+
+    Args:
+        individual: a graph. It is changed in place, unless the mutation cannot apply.
+
+    Returns:
+        The individual, in a tuple.
+    """
     if individual.hidden:
         neuron = stream().choice(individual.hidden)
         del individual.biases[neuron]

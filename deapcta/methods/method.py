@@ -67,7 +67,7 @@ class Method(Labelled):
 
 def objectives_of(method: Method, group: Group) -> Reals:
     """The method's objectives, checked, with a row for everyone."""
-    is_shown, state = np.isfinite(group.scores).all(axis=1), dict(method.state)
+    is_shown, state = group.has("score"), dict(method.state)
     try:
         try:
             return _objectives(method, group, is_shown)
@@ -85,8 +85,8 @@ def set_fitness(method: Method, group: Group) -> None:
     objectives, fitness = objectives_of(method, group), group.individuals[0].fitness
     given, scores = objectives.shape[1], group.scores.shape[1]
     slots = max(given, scores) if isinstance(fitness, Fitness) else len(fitness.weights)
-    has_failed = group.has("penalty") | np.isinf(group.scores).any(axis=1) if slots > given else None
-    if slots < given or (has_failed is not None and slots > scores + 1 and not has_failed.all()):
+    has_spare_slots = slots > max(given, scores + 1) and (group.has("score") & ~group.has("penalty")).any()
+    if slots < given or has_spare_slots:
         raise DeapctaError(
             f"method {method.label}: it gives {given} objectives, so the fitness needs {given} weights, not {slots}"
         )
@@ -108,9 +108,8 @@ def state_kept_in(state: dict[str, Any], method: Any) -> Iterator[None]:
 
 
 def _objectives(method: Method, group: Group, is_shown: Array) -> Reals:
-    scores = np.where(np.isfinite(group.scores).all(axis=1, keepdims=True), group.scores, -np.inf)
     if not is_shown.any():
-        return scores
+        return _failing_in_all(group)
     shown = group if is_shown.all() else group[is_shown]
     objectives = np.column_stack([np.asarray(method.objectives(shown), float)])  # a flat list is one column
     if objectives.ndim != 2 or len(objectives) != len(shown):
@@ -118,7 +117,12 @@ def _objectives(method: Method, group: Group, is_shown: Array) -> Reals:
     if not np.isfinite(objectives).all():
         raise DeapctaError("an objective is NaN or infinite")
     method.state.update({name: as_state_array(name, value) for name, value in method.state.items()})
-    return objectives if shown is group else _with_the_rest_last(objectives, scores, is_shown)
+    return objectives if shown is group else _with_the_rest_last(objectives, _failing_in_all(group), is_shown)
+
+
+def _failing_in_all(group: Group) -> Reals:
+    """The scores, with all of a row infinitely bad if one is. Or crowding distances would be NaN."""
+    return np.where(group.has("score")[:, None], group.scores, -np.inf)
 
 
 def _with_the_rest_last(objectives: Reals, scores: Reals, is_shown: Array) -> Reals:

@@ -16,7 +16,7 @@ from deapcta.core.types import Array
 from deapcta.evolution.individuals import Individual
 from deapcta.problems.trees import Vocabulary
 
-BASES = (gp.PrimitiveTree, np.ndarray, array, list, tuple, set, frozenset, dict)
+BASES: tuple[Any, ...] = (gp.PrimitiveTree, np.ndarray, array, list, tuple, set, frozenset, dict)
 HOW_TO_ENCODE = (
     "Give deapcta.Problem an `encode` function, from an individual to lists, numbers, text or arrays, "
     "and a `decode` function back"

@@ -34,7 +34,9 @@ def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network:
     found = find_object(str(task)) if is_reference(task) else task
     if isinstance(found, Problem | Toolbox):
         if changes:
-            raise DeapctaError(f"{getattr(found, 'name', task)} has its own evaluator, so it has no network or task fields to set")
+            raise DeapctaError(
+                f"{getattr(found, 'name', task)} has its own evaluator, so it has no network or task fields to set"
+            )
         problem = copy(found) if isinstance(found, Problem) else Problem(toolbox=found)
         if problem.name == UNNAMED and isinstance(task, str):
             problem.name = task

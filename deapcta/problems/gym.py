@@ -38,8 +38,13 @@ class GymProblem(Problem):
         environment: an id for `gymnasium.make`, or a function that makes an environment, either of which is given
             `options`; or an environment itself. With any of them, the option `max_episode_steps` sets a time limit.
         episodes: how many episodes make one evaluation.
-        episode_seed: fixes the starts. With None, each evaluation has its own, and luck counts.
+        episode_seed: fixes the starts. With None, each evaluation has its own, and the task is noisy.
         target: a run that reaches this return stops.
+        hidden: the network's hidden neurons.
+        descriptor_bounds: (low, up) for MAP-Elites and coverage. They are −1 and 1 if all observations are bounded.
+
+    Raises:
+        DeapctaError: if the environment cannot be made, or its spaces are of another kind.
     """
 
     def __init__(
@@ -50,6 +55,7 @@ class GymProblem(Problem):
         episodes: int = 1,
         episode_seed: int | None = 0,
         target: float | None = None,
+        descriptor_bounds: tuple[ArrayLike, ArrayLike] | None = None,
         **options: Any,
     ) -> None:
         self.episodes, self.episode_seed = episodes, episode_seed
@@ -57,7 +63,7 @@ class GymProblem(Problem):
         observations, actions, name = self.env.observation_space, self.env.action_space, self._source.name(self.env)
         if not observations.is_np_flattenable:
             raise DeapctaError(f"{name} needs flat observations, of a fixed size")
-        self._decode, self._has_time_limit = decoder_for(actions), time_limit(self.env) is not None
+        self._decode = decoder_for(actions)
         self._outline = self._source.description(self.env)
         flat: Any = spaces.flatten_space(observations)
         low, high = flat.low.astype(float), flat.high.astype(float)
@@ -65,7 +71,16 @@ class GymProblem(Problem):
         low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
         self._middle, self._half_range = (low + high) / 2, (high - low) / 2
         self.network = Elman(len(low), hidden, spaces.flatdim(actions))
-        super().__init__(self.evaluate, genes=self.network.genes, target=target, name=name.replace("/", "-"))
+        self.steps = time_limit(self.env)
+        if descriptor_bounds is None and bounded.all():
+            descriptor_bounds = -1, np.ones(episodes * len(low))
+        super().__init__(
+            self.evaluate,
+            genes=self.network.genes,
+            target=target,
+            name=name.replace("/", "-"),
+            descriptor_bounds=descriptor_bounds,
+        )
 
     @property
     def env(self) -> Any:
@@ -75,7 +90,7 @@ class GymProblem(Problem):
         return self._this_thread.env
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_this_thread"}
+        return {name: value for name, value in super().__getstate__().items() if name != "_this_thread"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _this_thread=threading.local())
@@ -92,7 +107,7 @@ class GymProblem(Problem):
                 env, policy, over, steps = self.env, self.policy(genome), False, 0
                 observation, _ = env.reset(seed=first_seed + episode)
                 while not over:
-                    if steps == ENDLESS and not self._has_time_limit:
+                    if steps == ENDLESS and self.steps is None:
                         raise DeapctaError(
                             f"{self.name} has no time limit, and an episode has not ended in {ENDLESS:,} steps: "
                             "give GymProblem one, such as max_episode_steps=200"

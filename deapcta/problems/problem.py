@@ -100,7 +100,7 @@ class Problem:
             raise DeapctaError(
                 "a Problem needs `evaluate` and `genes`, or a toolbox with individual, evaluate and mutate"
             )
-        if minimise is not None and minimise != (self.sign < 0):
+        if minimise == (self.sign > 0):
             raise DeapctaError(f"minimise={minimise} contradicts the toolbox's first fitness weight: change its sign")
 
     def __getstate__(self) -> dict[str, Any]:

@@ -44,7 +44,9 @@ class Vocabulary:
             constant = node.__new__(node)  # `__init__` would draw a value
             constant.value = encoded[1]
             return constant
-        return gp.Terminal(encoded[1], False, self._types.get(name.rpartition(": ")[2], object))  # as `from_string` does
+        return gp.Terminal(
+            encoded[1], False, self._types.get(name.rpartition(": ")[2], object)
+        )  # as `from_string` does
 
     def _find(self, name: str) -> Any:
         while name not in self._nodes and (found := next(self._sets, None)):

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from deapcta.core.files import replacing
 from deapcta.core.graphs import Graph
 from deapcta.reports.arena import paths_figure
-from deapcta.reports.replay import write_animation
+from deapcta.reports.replay import MARK, write_animation
 from deapcta.reports.style import theme, wrapped
 from deapcta.reports.wiring import networks_figure
 from deapcta.simulation.scoring import score
@@ -29,17 +29,21 @@ def champion_figures(study: Study, champions: list[RunResult]) -> dict[str, Figu
     return figures
 
 
-def write_replay(study: Study, result: RunResult, path: Path, engine: str | None = None, frames: int = 400) -> float:
-    """Animate a run's champion to the GIF `path`, and draw its paths in a PNG beside it. Returns its score."""
+def write_replay(
+    study: Study, result: RunResult, animation: Path, picture: Path, engine: str | None = None, frames: int = 400
+) -> float:
+    """Animate a run's champion in a GIF, and draw its paths in a PNG. Returns its score."""
     simulator, best = study.simulator(engine), result.checkpoint
     task, trials = simulator.task, simulator.watch(best.champion, best.champion_seed)
     performance = float(score(task, np.array([[states[-1] for states in trials]]))[0][0])
     title, hidden = (f"{task.name}: {_title(result, performance)}", len(simulator.controller(best.champion).marks))
     trials = list(map(until_done, trials))
-    path.parent.mkdir(parents=True, exist_ok=True)
+    animation.parent.mkdir(parents=True, exist_ok=True)
     with theme():
-        with replacing(path) as file:
+        with replacing(animation) as file:
             write_animation(file, task, trials, hidden, title, frames)
-        with replacing(path.with_suffix(".png")) as file:
-            paths_figure(task, {title: list(map(path_of, trials))}).savefig(file, format="png")
+        with replacing(picture) as file:
+            paths_figure(task, {title: list(map(path_of, trials))}).savefig(
+                file, format="png", metadata={"Comment": MARK}
+            )
     return performance

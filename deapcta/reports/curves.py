@@ -7,9 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from deapcta.core.types import Array
-from deapcta.studies.results import RunResult, sampled_generations
+from deapcta.studies.results import RunResult, attained_in
 from deapcta.studies.settings import Settings
+from deapcta.studies.storage.checkpoints import history_dtype
 
+NOT_DRAWN = ("confirmed", "reevaluations")
 TABLE_GENERATION = 500  # the 2009 paper compares performance here
 
 
@@ -43,22 +45,29 @@ class MethodCurves:
         return self.columns["best"][:, : self.known]
 
 
-def gather(results: Iterable[RunResult], settings: Settings) -> list[MethodCurves]:
-    """Curves for each method that has results. Holds one history at a time."""
-    generations = sampled_generations(settings)
+def logged_columns(methods: list[MethodCurves], settings: Settings) -> list[str]:
+    """Coverage and QD-score, and whatever methods and algorithms have logged."""
+    fixed = (*(history_dtype(settings.subgoals).names or ()), *NOT_DRAWN)
+    logged = {name for curves in methods for name, values in curves.columns.items() if np.isfinite(values).any()}
+    return sorted(logged - set(fixed), key=lambda name: (name not in ("coverage", "qd_score"), name))
+
+
+def gather(results: Iterable[RunResult], settings: Settings, generations: Array) -> list[MethodCurves]:
+    """Curves at these generations, for each method that has results. Holds one history at a time."""
     return [_curves(label, runs, generations, settings) for label, runs in groupby(results, lambda run: run.method)]
 
 
 def _curves(label: str, runs: Iterable[RunResult], generations: Array, settings: Settings) -> MethodCurves:
     sampled, facts, champions = [], [], list[RunResult]()
     for result in runs:
-        best = result.history["best"]
+        best = attained_in(result.history)
         sampled.append({name: result.column(name, generations) for name in result.history.dtype.names or ()})
         passed = _first(settings.reaches(best, settings.milestone) & (best != settings.milestone))
         solved = passed if settings.target is None else _first(settings.reaches(best, settings.target))
         facts.append((len(best) - 1, solved, passed, result.column("best", np.array(TABLE_GENERATION))))
         champions = [max([*champions, result], key=lambda run: run.merit(settings.sign))]
-    columns = {name: np.array([run[name] for run in sampled]) for name in sampled[0]}
+    names, blank = {name: None for run in sampled for name in run}, np.full(len(generations), np.nan)
+    columns = {name: np.array([run.get(name, blank) for run in sampled]) for name in names}
     known = int((~np.isnan(columns["best"])).all(axis=0).sum())
     last, solved_at, passed_at, early = np.array(facts).T
     return MethodCurves(label, generations, columns, known, last, solved_at, passed_at, early, champions[0])

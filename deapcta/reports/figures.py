@@ -1,15 +1,17 @@
 """The figures that show curves by generation."""
 
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from deapcta.core.types import Array
-from deapcta.reports.curves import MethodCurves
+from deapcta.reports.curves import MethodCurves, logged_columns
 from deapcta.reports.statistics import allowing_ties, leader, median_interval, share_solved
 from deapcta.reports.style import colour, new_figure, panels_for, pen, wrapped
 from deapcta.studies.settings import Settings
@@ -19,19 +21,20 @@ MECHANISMS = {
     "hidden_diversity": "Hidden bits that differ",
     "plateau": "Offspring that act as their parent",
 }
+METRIC_TITLES = {"coverage": "Share of cells filled", "qd_score": "QD-score"}
+MOST_METRICS = 16
 POINTS_WHEN_AVERAGED = 150
 LONGEST_STRIP_LABEL = 10
 STILL_GOING = "in the runs that have not yet stopped"
 ASTERISK = (6, 2, 0)
 
 
-def _line(axes: Axes, generations: Array, values: Array, index: int, label: str, **style: object) -> None:
+def _line(axes: Axes, generations: Array, values: Array, index: int, **style: object) -> None:
     marker = "o" if len(generations) == 1 else None
     sns.lineplot(
         x=generations,
         y=values,
         ax=axes,
-        label=label,
         legend=False,
         estimator=None,
         marker=marker,
@@ -42,8 +45,14 @@ def _line(axes: Axes, generations: Array, values: Array, index: int, label: str,
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
-def _legend(figure: Figure, axes: Axes) -> None:
-    figure.legend(axes.lines, [str(line.get_label()) for line in axes.lines], loc="outside right upper")
+def _legend(figure: Figure, labels: Iterable[str]) -> None:
+    """Made from the pens, since a method may have no line in a panel."""
+    handles = [Line2D([], [], label=label, **pen(index)) for index, label in enumerate(labels)]
+    figure.legend(handles, [str(line.get_label()) for line in handles], loc="outside right center")
+
+
+def _labels(methods: list[MethodCurves]) -> list[str]:
+    return [wrapped(curves.label) for curves in methods]
 
 
 def performance(methods: list[MethodCurves], settings: Settings) -> Figure:
@@ -54,16 +63,21 @@ def performance(methods: list[MethodCurves], settings: Settings) -> Figure:
     heights = [3.6, 0.24 * len(pairs)] if pairs else [3.6]
     figure = new_figure(9, sum(heights) + 0.8)
     axes, *strips = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights).flat
+    labels = []
     for index, curves in enumerate(methods):
-        generations, label = curves.generations[: curves.known], f"{wrapped(curves.label)} (n = {len(curves.best)})"
-        _line(axes, generations, np.median(curves.best, axis=0), index, f"{index + 1}. " * is_numbered + label)
+        generations = curves.generations[: curves.known]
+        labels.append(f"{index + 1}. " * is_numbered + f"{wrapped(curves.label)} (n = {len(curves.best)})")
+        _line(axes, generations, np.median(curves.best, axis=0), index)
         axes.fill_between(generations, *median_interval(curves.best), color=colour(index), alpha=0.18, linewidth=0)
     if settings.target is not None:  # so that a median that never moves is seen for what it is
         axes.update_datalim([(0, settings.target)])
         axes.autoscale_view()
-    label = "Best performance so far" + " (lower is better)" * (settings.sign < 0)
+    is_noisy = any(curves.champion.is_noisy for curves in methods)
+    label = ("The champion's mean on fresh seeds" if is_noisy else "Best performance so far") + " (lower is better)" * (
+        settings.sign < 0
+    )
     axes.set(title=f"{settings.name}: median and its 95% interval", ylabel=label)
-    _legend(figure, axes)
+    _legend(figure, labels)
     for strip in strips:
         names = [str(index + 1) if is_numbered else curves.label for index, curves in enumerate(methods)]
         _asterisks(strip, methods, pairs, settings.sign)
@@ -88,18 +102,16 @@ def solved(methods: list[MethodCurves], settings: Settings) -> Figure:
     for index, curves in enumerate(methods):
         end = curves.generations[-1] if np.isfinite(curves.solved_at).all() else curves.last.max()
         generations = np.unique([0, end, *curves.solved_at[np.isfinite(curves.solved_at)]])
-        _line(
-            axes, generations, share_solved(curves, generations), index, wrapped(curves.label), drawstyle="steps-post"
-        )
+        _line(axes, generations, share_solved(curves, generations), index, drawstyle="steps-post")
     goal = f"pass {settings.milestone:g}" if settings.target is None else f"reach {settings.target:g}"
     axes.set(title=f"{settings.name}: runs that {goal}", ylabel="Share of runs (Kaplan-Meier)", ylim=(-0.03, 1.03))
-    _legend(figure, axes)
+    _legend(figure, _labels(methods))
     return figure
 
 
 def _averaged(curves: MethodCurves, name: str) -> tuple[Array, Array]:
     """The mean over the runs that are still going, and over short spans of generations."""
-    values = curves.columns[name]
+    values = curves.columns.get(name, np.empty((1, 0)))
     known = np.flatnonzero(np.isfinite(values).any(axis=0))
     spans = np.array_split(known, min(len(known), POINTS_WHEN_AVERAGED)) if len(known) else []
     with allowing_ties():
@@ -114,11 +126,24 @@ def mechanism(methods: list[MethodCurves], settings: Settings) -> Figure:
     panels = figure.subplots(1, len(MECHANISMS), sharex=True)
     for axes, (name, title) in zip(panels, MECHANISMS.items(), strict=True):
         for index, curves in enumerate(methods):
-            _line(axes, *_averaged(curves, name), index, wrapped(curves.label))
+            _line(axes, *_averaged(curves, name), index)
         axes.set(title=title, ylim=(0, max(axes.get_ylim()[1], 0.01)))
     panels[0].set_ylabel("Mean share")
     figure.suptitle(f"{settings.name}: diversity and the novelty plateau, {STILL_GOING}")
-    _legend(figure, panels[0])
+    _legend(figure, _labels(methods))
+    return figure
+
+
+def metrics(methods: list[MethodCurves], settings: Settings) -> Figure:
+    names = logged_columns(methods, settings)[:MOST_METRICS]
+    figure, panels = panels_for(len(names), 3.2, sharex=True)
+    figure.set_figwidth(figure.get_figwidth() + 1)
+    for axes, name in zip(panels, names, strict=True):
+        for index, curves in enumerate(methods):
+            _line(axes, *_averaged(curves, name), index)
+        axes.set(title=METRIC_TITLES.get(name, name))
+    figure.suptitle(f"{settings.name}: means, {STILL_GOING}", fontsize="medium")
+    _legend(figure, _labels(methods))
     return figure
 
 
@@ -127,8 +152,8 @@ def subgoals(methods: list[MethodCurves], settings: Settings) -> Figure:
     figure, panels = panels_for(len(methods), 3.2, sharex=True, sharey=True)
     for axes, curves in zip(panels, methods, strict=True):
         for index, name in enumerate(settings.subgoals):
-            _line(axes, *_averaged(curves, f"reached_{name}"), index, name.replace("_", " "))
+            _line(axes, *_averaged(curves, f"reached_{name}"), index)
         axes.set(title=wrapped(curves.label), ylabel="Share of the population", ylim=(-0.03, 1.03))
     figure.suptitle(f"{settings.name}: subgoals reached, {STILL_GOING}")
-    _legend(figure, panels[0])
+    _legend(figure, [name.replace("_", " ") for name in settings.subgoals])
     return figure

@@ -25,13 +25,15 @@ CAPTIONS = {
         generation {TABLE_GENERATION}.""",
     "comparisons": """A is the chance that a run of the method beats a run of the other: by solving sooner or, if
         neither solves, by a better best, however slightly. With no target, to solve is to pass the milestone.
-        A has a bootstrap interval, and 0.5 means no difference. The tests are two-sided: Mann-Whitney on the last
-        best, log-rank on generations to solve, and Welch's t on any milestone table. Each column of p-values has
-        Holm's correction across the pairs of methods.""",
+        A has a bootstrap interval, and 0.5 means no difference. The tests are two-sided permutation tests:
+        Mann-Whitney on the last best, log-rank on generations to solve, and Welch's t on any milestone table. Each
+        column of p-values has Holm's correction across the pairs of methods.""",
     "performance": f"""The median over runs of the best so far, with a 95% bootstrap interval from {RESAMPLES}
         resamples. The asterisks are one test for each generation, and are uncorrected: cite the table above.""",
     "solved": "Unsolved runs are censored at their last generation.",
     "mechanism": "Means over the runs that are still going. Diversity is measured over parents and offspring together.",
+    "metrics": """Means over the runs that are still going. Coverage and QD-score count all that a run has evaluated,
+        on one grid for all methods. Any other panel is a number that a method or an algorithm logged.""",
     "subgoals": "Means over the runs that are still going.",
     "paths": "Each method's best champion, with a colour for each start. Among lights, a path ends at the last one.",
     "networks": "The network of each method's best champion.",
@@ -64,7 +66,7 @@ def as_page(contents: Contents, settings: Settings) -> str:
         f"<section><h2>{name.title()}</h2><p>{CAPTIONS[name]}</p>{body}</section>" for name, body in bodies.items()
     )
     notes = (f'<p class="note">{escape(note)}</p>' for note in contents.notes)
-    fields = settings.model_dump(mode="json", exclude={"task", "commands"})
+    fields = settings.model_dump(mode="json", exclude={"task", "commands", "digests", "finished"})
     newline = "\n"
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

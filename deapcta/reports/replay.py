@@ -15,6 +15,7 @@ from deapcta.reports.wiring import input_names, output_names
 from deapcta.studies.results import path_of
 from deapcta.tasks.schema import Laser, Slice, Task
 
+MARK = "deapcta replay"
 MILLISECONDS_A_FRAME = 50
 MOST_NAMED_ROWS = 40
 RASTER_COLUMNS = 600
@@ -34,7 +35,7 @@ def write_animation(file: BinaryIO, task: Task, trials: list[Any], hidden: int, 
     palette = next(Stage(task, trials, 0, hidden, title).pictures([len(trials[0]) // 2], swatches=True))
     palette = palette.quantize(128, Image.Quantize.MAXCOVERAGE)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
-    first.save(file, "GIF", save_all=True, append_images=rest, duration=MILLISECONDS_A_FRAME, loop=0)
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=MILLISECONDS_A_FRAME, loop=0, comment=MARK)
 
 
 class Stage:

@@ -39,7 +39,14 @@ class Box2DEngine:
         for first in range(chosen.start, chosen.stop, LANES):
             group = range(first, min(first + LANES, chosen.stop))
             genomes, starts = np.divmod(group, len(trials.starts))
+            is_running = np.ones(len(group), bool)
             for step, robot in enumerate(self._steps(trials, group), 1):
+                if every := trials.sample_every:
+                    if (step - 1) % every == 0:
+                        layers = [robot[name][:, : len(group)] for name in ("inputs", "outputs", "hidden")]
+                        values = np.where(is_running, np.concatenate(layers)[: trials.samples.shape[3]], 0)
+                        trials.samples[genomes, starts, (step - 1) // every] = values.T
+                    is_running = robot["finished"][: len(group)] == 0
                 if step % STEPS_PER_BURST == 0:
                     self._store_bits(trials, genomes, starts, robot, step)
             if step % STEPS_PER_BURST:

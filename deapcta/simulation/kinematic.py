@@ -97,7 +97,10 @@ def run_trials(
         for tick in range(STEPS_PER_BURST):
             if sampled_ticks >> tick & 1:
                 for lane in range(lanes):
-                    clock, is_over = robot_rows[clock_row, lane], robot_rows[finished_row, lane] or trial_in[lane] == IDLE
+                    clock, is_over = (
+                        robot_rows[clock_row, lane],
+                        robot_rows[finished_row, lane] or trial_in[lane] == IDLE,
+                    )
                     is_due[lane] = clock % sample_every == 0 and clock < world.steps and not is_over
             step(world, brain, robot, tick)
             if sampled_ticks >> tick & 1:

@@ -65,7 +65,9 @@ def descriptor_bounds(task: Task) -> Bounds:
 def leading_fields(task: Task, robot: np.dtype, with_descriptor: bool) -> np.dtype:
     """The leading fields of a robot, as far as `score` reads, and perhaps `descriptors` too."""
     names = list(robot.names or ())
-    return np.dtype([(name, robot[name]) for name in names[: names.index("objects") + bool(task.lights or with_descriptor)]])
+    return np.dtype(
+        [(name, robot[name]) for name in names[: names.index("objects") + bool(task.lights or with_descriptor)]]
+    )
 
 
 def _places(things: NDArray[Any]) -> Reals:

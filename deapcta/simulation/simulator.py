@@ -132,7 +132,9 @@ class Simulator:
             self.engine.run(trials, range(count))
         return trials
 
-    def trials_for(self, brains: NDArray[Any], hidden: int, seeds: Sequence[int] | NDArray[Any] | None, every: int = 0) -> Trials:
+    def trials_for(
+        self, brains: NDArray[Any], hidden: int, seeds: Sequence[int] | NDArray[Any] | None, every: int = 0
+    ) -> Trials:
         """Every trial of these network records, with room for traces of `hidden` hidden neurons."""
         task = self.task
         if brains.dtype not in self._starts:

@@ -41,7 +41,9 @@ class Archive(Study):
         )
         self._runs = dict(zip(runs, zip(*parts, strict=True), strict=True))
         self._paths: dict[tuple[str, int], list[Array]] = {}
-        for owner, points in zip(arrays["path_owners"], unpack_ragged(arrays["paths"], arrays["path_lengths"]), strict=True):
+        for owner, points in zip(
+            arrays["path_owners"], unpack_ragged(arrays["paths"], arrays["path_lengths"]), strict=True
+        ):
             self._paths.setdefault(runs[owner], []).append(points)
 
     def read(self, method: str, run: int) -> tuple[Checkpoint, Array] | None:
@@ -53,10 +55,12 @@ class Archive(Study):
         for name in _whole(rows):
             history[name] = np.repeat(rows[name], np.diff(generations, append=len(history)))
         best, attained = float(rows["best"][-1]), float(attained_in(rows)[-1])
-        return Checkpoint(len(history) - 1, champion, seed, best, attained, loop={"champion_found_at": found_at}), history
+        return Checkpoint(
+            len(history) - 1, champion, seed, best, attained, loop={"champion_found_at": found_at}
+        ), history
 
     def progress(self) -> dict[tuple[str, int], Glance]:
-        known = len(history_dtype(self.settings.subgoals))
+        known = len(history_dtype(self.settings.subgoals).names or ())
         return {
             run: Glance(int(generations[-1]), float(attained_in(rows)[-1]), rows.dtype.names[known:])
             for run, (generations, rows, *_) in self._runs.items()
@@ -112,7 +116,7 @@ def write_archive(study: Study | str | os.PathLike[str], file: str | os.PathLike
     arrays |= {"methods": np.array(methods), "runs": np.array(runs), "champion_seeds": np.array(seeds)}
     arrays["champions"], arrays["champion_lengths"] = pack_ragged(champions)
     arrays["generations"], arrays["row_counts"] = pack_ragged(generations)
-    layout = history_dtype(study.settings.subgoals, study.columns()[len(history_dtype(study.settings.subgoals)) :])
+    layout = history_dtype(study.settings.subgoals, study.logged())
     arrays["rows"] = np.concatenate([with_columns(own, layout) for own in rows])
     arrays["champions_found_at"] = np.array(found_at)
     arrays |= _paths(

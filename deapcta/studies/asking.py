@@ -28,7 +28,9 @@ def stored_changes(stored: Settings | None, task: ProblemLike, name: str) -> dic
     return stored.task if stored.format == 1 and is_builtin else stored.changes
 
 
-def methods_by_label(methods: str | Sequence[AlgorithmLike] | None, stored: Settings | None) -> dict[str, AlgorithmLike]:
+def methods_by_label(
+    methods: str | Sequence[AlgorithmLike] | None, stored: Settings | None
+) -> dict[str, AlgorithmLike]:
     if methods is None and stored:
         try:
             return methods_by_label(stored.methods, None)
@@ -48,7 +50,9 @@ def methods_by_label(methods: str | Sequence[AlgorithmLike] | None, stored: Sett
     return dict(zip(labels, listed, strict=True))
 
 
-def asked_settings(problem: Problem, stored: Settings | None, methods: dict[str, AlgorithmLike], **given: Any) -> Settings:
+def asked_settings(
+    problem: Problem, stored: Settings | None, methods: dict[str, AlgorithmLike], **given: Any
+) -> Settings:
     fields = stored.model_dump(include=INHERITED) if stored else {}
     fields |= {name: value for name, value in given.items() if value is not None}
     fields |= {name: getattr(problem, name) for name in ("name", "sign", "target", "milestone", "subgoals")}

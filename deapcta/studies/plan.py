@@ -69,7 +69,8 @@ def remove_outgrown_versions(files: RunFiles, settings: Settings, generation: in
     for file in files.versions():
         with suppress(DamagedError):
             if int(file.stem) <= generation and (
-                int(file.stem) == generation or not settings.reaches(files.read_version(file)[0].attained, settings.target)
+                int(file.stem) == generation
+                or not settings.reaches(files.read_version(file)[0].attained, settings.target)
             ):
                 file.unlink()
     with suppress(OSError):
@@ -88,7 +89,9 @@ def _fit(files: RunFiles, before: Settings, plan: Settings) -> bool:
         else:
             reached = checkpoint.generation
     for file in files.versions():
-        if reached < int(file.stem) <= plan.generations and not _overshoots(*(version := files.read_version(file)), plan):
+        if reached < int(file.stem) <= plan.generations and not _overshoots(
+            *(version := files.read_version(file)), plan
+        ):
             if reached >= 0:
                 files.keep_version(checkpoint, history)
                 files.checkpoint_file.unlink()  # first, since it will not match the new history

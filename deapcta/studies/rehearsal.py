@@ -35,7 +35,7 @@ def rehearse_problem(run: Run, backend: Backend, problem: Problem, sample: Solut
     (group,) = backend.evaluate([Batch(run.space.copies(sample), draw_seeds(Stream(KEY), len(sample)))])
     return {
         "the evaluator": digest([group.scores, *map(_facts, group.outcomes)]),
-        "the toolbox's operators": digest([*genomes_of(varied, problem), *genomes_of(new, problem)]),
+        "the variation": digest([*genomes_of(varied, problem), *genomes_of(new, problem)]),
     }
 
 

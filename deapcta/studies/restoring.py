@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,8 @@ def genomes_of(solutions: Solutions, problem: Problem) -> list[Genome]:
 
 def restore(run: Run, checkpoint: Checkpoint, problem: Problem, population: Group | None) -> None:
     """Put a new run where the checkpoint is. `population` is its genomes, evaluated, if it has their seeds."""
-    run.generation, run.state, loop = checkpoint.generation, deepcopy(checkpoint.state), checkpoint.loop
+    run.generation, loop = checkpoint.generation, checkpoint.loop
+    run.state.update(deepcopy(checkpoint.state))
     if population is not None:
         run.state["population"] = population
     elif loop["has_population"]:
@@ -97,7 +99,7 @@ def checkpoint_of(run: Run, problem: Problem) -> Checkpoint:
     if run.coverage:
         arrays["coverage"] = run.coverage.best.copy()
 
-    population, evaluated = state.pop("population", np.empty(0)), {}
+    population, evaluated = state.pop("population", np.empty(0)), dict[str, Any]()
     if isinstance(population, Group):
         evaluated = {"seeds": population.seeds, "scores": own_scores(population)} if len(population) else {}
         population = population.solutions

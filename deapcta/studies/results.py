@@ -11,7 +11,6 @@ import numpy as np
 from deapcta.core.errors import DeapctaError
 from deapcta.core.genomes import Genome
 from deapcta.core.types import Array
-from deapcta.studies.settings import Settings
 from deapcta.studies.storage.arrays import DamagedError
 from deapcta.studies.storage.checkpoints import Checkpoint, history_dtype
 from deapcta.studies.storage.folder import Folder
@@ -111,6 +110,19 @@ class Study:
         stored = files.read()
         return stored and (stored.checkpoint, files.read_history(stored))
 
+    def label(self, method: str) -> str:
+        """The label that the study has for any spelling of a method, such as `CTA:weight=.50`."""
+        if method in self.settings.methods:
+            return method
+        from deapcta.algorithms.catalogue import stored_label  # only then, as it needs the compiler
+
+        self.settings.check_has(label := stored_label(method, self.settings.methods))
+        return label
+
+    def owns(self, folder: Path) -> bool:
+        """Whether a folder is the study's `report` or in it, where all is deapcta's to replace."""
+        return self.path.is_dir() and folder.resolve().is_relative_to(self.report_folder.resolve())
+
     def progress(self) -> dict[tuple[str, int], Glance]:
         """How far each run has come, if it has begun. This reads little."""
         folder, settings = Folder(self.path), self.settings
@@ -133,21 +145,20 @@ class Study:
         horizon = last if is_whole else min(last, max(glance.generation for glance in progress.values()))
         return np.unique([*range(0, horizon, -(-(horizon + 1) // MOST_POINTS)), horizon, last, *stands_at.values()])
 
-    def columns(self) -> tuple[str, ...]:
-        """Those of a history, and then all that any run has logged."""
-        logged = {name for glance in self.progress().values() for name in glance.metric_names}
-        return history_dtype(self.settings.subgoals, sorted(logged)).names or ()
+    def logged(self) -> list[str]:
+        """The names of all the metrics that any run has logged."""
+        return sorted({name for glance in self.progress().values() for name in glance.metric_names})
 
     def tables(self, method: str | None = None, run: int | None = None) -> Iterator["pd.DataFrame"]:
         """What `dataframe` holds, in parts of a bounded size."""
-        columns = self.columns()
+        columns = history_dtype(self.settings.subgoals, self.logged()).names or ()
         for result in self.runs(method, run):
             for first in range(0, result.length, ROWS_AT_ONCE):
                 yield result.table(columns, slice(first, first + ROWS_AT_ONCE))
 
     def runs(self, method: str | None = None, run: int | None = None) -> Iterator[RunResult]:
         """Each run that has begun, sorted by method and run. Damaged ones are reported after the rest."""
-        settings, damage = self.settings, []
+        settings, damage, method = self.settings, [], method and self.label(method)
         settings.check_has(method, run)
         for label, number in sorted(settings.all_runs()):
             if method not in (None, label) or run not in (None, number):

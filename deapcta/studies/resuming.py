@@ -124,13 +124,15 @@ class Edits:
             with fresh.naming_failures():
                 return own_scores(fresh.backend.evaluate([Batch(solutions, seeds)])[0])[:, 0]
 
+        is_pinned = isinstance(problem, RobotProblem) and job.settings.engine == "kinematic"
+        is_pinned &= not runs_users_code(run.algorithm)
         seeds = np.array([checkpoint.champion_seed, *checkpoint.seeds[: SAMPLE - 1]])
         now, then = scores(seeds), [checkpoint.best, *checkpoint.scores[: SAMPLE - 1, 0]]
         if problem.is_noisy or (problem.is_noisy is None and not np.allclose(now, scores(seeds + 1), 1e-9, 0)):
             self.reasons = dict.fromkeys(everyone, LUCKY)
         elif not np.allclose(now, then, 1e-9, 0):
             self.reasons = dict.fromkeys(everyone, "the evaluator has changed")
-        elif (runs_users_code(run.algorithm) or not isinstance(problem, RobotProblem)) and not _repeats(fresh, job, history):
+        elif not is_pinned and not _repeats(fresh, job, history):
             self.reasons[job.label] = f"the code of {job.label} has changed, or the task's"
 
     def _runs_of(self, method: str) -> Iterator[tuple[int, RunFiles, Stored]]:

@@ -103,7 +103,9 @@ def run_study(
     start = [] if start_from is None else [problem.genome_of(genome) for genome in start_from]
     given: dict[str, Any] = {"runs": runs, "generations": generations, "population": population, "seed": seed}
     given |= {"keep_going": keep_going, "start": checksum(start_arrays(start)) if start else None, "cells": cells}
-    asked = asked_settings(problem, stored, chosen, engine=engine, changes=changes, commands=command and (command,), **given)
+    asked = asked_settings(
+        problem, stored, chosen, engine=engine, changes=changes, commands=command and (command,), **given
+    )
     if stored and folder.holds_results():
         stored.check_same(asked, folder.path, are_defaults_free=edited == "redo")
     if asked.start and not start:

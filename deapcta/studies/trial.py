@@ -72,7 +72,9 @@ def _seconds_for_one(job: Job) -> float:
     tried, problem = _small(job, None), job.program.problem
     count = SAMPLE if problem.threaded else 1  # one genome would leave a vector's lanes empty
     with tried.naming_failures():
-        tried.backend.evaluate([Batch(tried.runs[0].space.pack(problem.first_individuals(KEY, count)), np.arange(count))])
+        tried.backend.evaluate(
+            [Batch(tried.runs[0].space.pack(problem.first_individuals(KEY, count)), np.arange(count))]
+        )
     return tried.backend.seconds / count
 
 

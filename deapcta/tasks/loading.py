@@ -22,7 +22,14 @@ def builtin_tasks() -> dict[str, Path]:
 
 
 def load_task(task: TaskLike) -> Task:
-    """Return the task with this built-in name, or in this TOML file."""
+    """Find a task.
+
+    Args:
+        task: a built-in name, or a TOML file. A `Task` is returned as it is.
+
+    Raises:
+        DeapctaError: if there is no such task, or its file is not valid. The message names the field.
+    """
     if isinstance(task, Task):
         return task
     builtins = builtin_tasks()

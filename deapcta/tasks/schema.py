@@ -185,7 +185,21 @@ class Lights(Section):
 
 
 class Task(Section):
-    """An arena, a robot, a network, and one set of rules: `balls`, `goal` or `lights`."""
+    """An arena, a robot, a network, and one set of rules: `balls`, `goal` or `lights`.
+
+    docs/tasks.md lists the fields of each section. A section may be given as a dict.
+
+    Attributes:
+        name, description: for folders and figures.
+        steps: in each trial.
+        target: a run that performs this well is solved, and stops.
+        milestone: the report tabulates the first generation above it.
+        arena, robot, network: the world, the body and its sensors, and the controller.
+        variation: how genomes are drawn and mutated.
+
+    Raises:
+        ValueError: if a field is missing or out of range, or the task cannot be solved.
+    """
 
     name: str = "task"
     description: str = ""

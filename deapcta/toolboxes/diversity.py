@@ -22,15 +22,15 @@ class DiversityToolbox(Toolbox):
                 f"{caller.f_code.co_name} scores each individual once and alone, so it cannot reward diversity. "
                 "Call deapcta.eaDiversity(population, toolbox, ngen, cxpb=..., mutpb=..., lambda_=...) instead"
             )
-        return vars(self)["map"]
+        return self.__dict__["map"]
 
     @map.setter
     def map(self, function: Any) -> None:
-        vars(self)["map"] = function
+        self.__dict__["map"] = function
 
     @map.deleter
     def map(self) -> None:
-        del vars(self)["map"]
+        del self.__dict__["map"]
 
 
 def add_diversity(toolbox: Toolbox, method: MethodLike = "cta", seed: int | None = None, run: int = 0) -> Toolbox:

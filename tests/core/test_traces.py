@@ -66,3 +66,18 @@ def test_any_usual_way_to_return_a_score_is_understood(result):
 def test_other_results_are_refused(result):
     with pytest.raises(deapcta.DeapctaError, match="must return"):
         as_outcome(result)
+
+
+@pytest.mark.parametrize(
+    "shapes", [[(16, 24), (16, 4), (16, 8)], [(16, 24), (16,)], [(24, 2), (4, 2), (8, 2)], [(1, 3, 5), (1, 3, 1)]]
+)
+def test_a_batch_of_robots_is_refused(shapes):
+    with pytest.raises(deapcta.DeapctaError, match="batch of robots"):
+        deapcta.Recorder().record(*map(np.zeros, shapes))
+
+
+@pytest.mark.parametrize("shapes", [[(8, 8), (4,), (8,)], [(1, 24), (1, 4), (1, 8)], [(3, 1), (3, 1), (3, 1)]])
+def test_one_robots_image_rows_or_columns_are_not_a_batch(shapes):
+    recorder = deapcta.Recorder()
+    recorder.record(*map(np.zeros, shapes))
+    assert len(recorder.trace().words) == sum(map(np.prod, shapes))

@@ -1,6 +1,9 @@
 import multiprocessing
 import pickle
 import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 
 import numpy as np
@@ -8,6 +11,7 @@ import pytest
 from deap import algorithms, tools
 
 import deapcta
+from deapcta.methods.catalogue import METHODS
 from tests import toys
 
 
@@ -148,20 +152,94 @@ def test_a_changed_clone_is_not_given_its_parents_score():
     assert toolbox.diversify(population + offspring).offspring == [*range(6, 12)]
 
 
-def test_a_stock_penalty_works_with_a_tuple_and_is_explained_without():
-    def penalised(delta):
-        toolbox = deapcta.make_toolbox(toys.stock, "cta", 1)
-        toolbox.decorate("evaluate", tools.DeltaPenalty(lambda bits: bits[0] == 1, delta))
-        return evolve(toolbox, generations=2)[1].champion
-
-    assert penalised((99.0,))[0] == 1
-    with pytest.raises(deapcta.DeapctaError, match="penalty needs a tuple"):
-        penalised(99.0)
-
-
-def test_a_plain_logbook_is_refused():
+def test_an_empty_logbook_of_the_users_own_is_filled_and_carried_on():
+    whole, toolbox, logbook = (
+        evolve(toys.problem.toolbox("novelty", 1))[0],
+        toys.problem.toolbox("novelty", 1),
+        tools.Logbook(),
+    )
+    logbook.header = ["gen"]
+    population, returned = deapcta.eaDiversity(toolbox.population(n=10), toolbox, 3, logbook=logbook)
+    deapcta.eaDiversity(population, toolbox, 8, logbook=logbook)
+    assert returned is logbook
+    assert (logbook.header, logbook.select("gen")) == (["gen"], [*range(9)])
+    assert [(list(one), one.fitness.values) for one in population] == whole
+    (other := tools.Logbook()).record(gen=0)
     with pytest.raises(deapcta.DeapctaError, match="that eaDiversity returned"):
-        evolve(toys.problem.toolbox("cta", 1), logbook=tools.Logbook())
+        evolve(toolbox, logbook=other)
+
+
+def test_a_population_and_logbook_pickled_by_release_0_5_carry_on():
+    """The fixture was written once, and is never regenerated."""
+    toolbox, whole = (deapcta.make_toolbox(deapcta.load_task("maze").changed(steps=64), "novelty", 1) for _ in range(2))
+    population, logbook = pickle.loads((toys.ROOT / "tests/data/format-1.pickle").read_bytes())
+    deapcta.eaDiversity(population, toolbox, 8, logbook=logbook)
+    expected, expected_logbook = evolve(whole, size=4)
+    assert [(list(one), one.fitness.values) for one in population] == expected
+    assert logbook.select("best") == expected_logbook.select("best")
+
+
+@pytest.mark.parametrize("method", [*METHODS, "novelty:performance=false"])
+@pytest.mark.parametrize("minimise", [False, True])
+def test_a_hall_of_fame_holds_the_best_performers(method, minimise):
+    seen, hall = {}, tools.HallOfFame(3)
+
+    def evaluate(genome):
+        seen[tuple(genome)] = (outcome := toys.evaluate(genome, 0)).performance
+        return outcome
+
+    toolbox = deapcta.make_toolbox(deapcta.Problem(evaluate, genes=12, minimise=minimise), method, 1)
+    with_hall = evolve(toolbox, halloffame=hall)[0]
+    assert [one.outcome.performance for one in hall] == sorted(seen.values(), reverse=not minimise)[:3]
+    assert with_hall == evolve(deapcta.make_toolbox(toolbox, method, 1))[0]
+
+
+def test_lambda_and_mutpb():
+    toolbox, mutated = toys.problem.toolbox("cta", 1), []
+    toolbox.register("mutate", lambda child: mutated.append(child) or (child,))
+    population, logbook = evolve(toolbox, lambda_=50, mutpb=0.25)
+    assert (len(population), logbook.select("nevals")) == (10, [20] + [50] * 8)
+    assert 70 < len(mutated) < 130
+    with pytest.raises(deapcta.DeapctaError, match="lambda_ is at least 1"):
+        evolve(toolbox, lambda_=0)
+
+
+@pytest.mark.parametrize("task", [toys.stock, "maze"])
+def test_deaps_own_loops_say_what_to_call_instead(task):
+    toolbox = deapcta.make_toolbox(task, "fitness", 1)
+    with pytest.raises(deapcta.DeapctaError, match=r"eaSimple .* Call deapcta\.eaDiversity"):
+        algorithms.eaSimple(toolbox.population(n=4), toolbox, 0, 1, 2)
+    with pytest.raises(deapcta.DeapctaError, match="eaMuPlusLambda"):
+        algorithms.eaMuPlusLambda(toolbox.population(n=4), toolbox, 4, 4, 0, 1, 2)
+
+
+def pausing(function):
+    return lambda *arguments: time.sleep(0.001) or function(*arguments)
+
+
+def drawing_run(seed, mapper=map):
+    toolbox = deapcta.make_toolbox(
+        deapcta.Problem(pausing(lambda genome: sum(genome) + random.random()), genes=3), "random", seed
+    )
+    toolbox.register("mutate", pausing(lambda child: tools.mutGaussian(child, np.random.random(), 1, 0.5)))
+    toolbox.register("map", mapper)
+    return evolve(toolbox, generations=4)[0]
+
+
+def test_threads_change_no_seeded_run():
+    alone, state = [drawing_run(1), drawing_run(2)], random.getstate()
+    with ThreadPoolExecutor(2) as runs, ThreadPoolExecutor(3) as evaluators:
+        assert list(runs.map(drawing_run, [1, 2])) == alone
+        assert list(runs.map(drawing_run, [1, 2], [evaluators.map] * 2)) == alone
+    assert random.getstate() == state
+
+
+def test_evaluators_that_draw_on_no_global_generator_work_side_by_side_in_threads():
+    meeting = threading.Barrier(2, timeout=30)
+    toolbox = deapcta.make_toolbox(deapcta.Problem(lambda genome: meeting.wait() * 0, genes=3, noisy=False), "fitness")
+    with ThreadPoolExecutor(2) as pool:
+        toolbox.register("map", pool.map)
+        assert evolve(toolbox, generations=2)[1].select("best") == [0, 0, 0]
 
 
 def test_the_logged_measures():

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deapcta
+from deapcta.algorithms.catalogue import label_of
 from deapcta.core.randomness import seeded
-from deapcta.methods.catalogue import canonical, split_methods
+from deapcta.methods.catalogue import split_methods
 from tests import toys
 
 seeds = st.integers(0, 10**6)
@@ -193,14 +194,14 @@ def test_a_method_that_does_not_fit_says_why(method):
 
 def test_names_and_settings():
     assert split_methods("cta:weight=2,every=3, bdo,") == ["cta:weight=2:every=3", "bdo"]
-    assert canonical("CTA:weight=.50:every=1") == "cta:weight=0.5"
+    assert label_of("CTA:weight=.50:every=1") == "cta:weight=0.5"
     for text in (
         "novelty:performance=false",
         "switching:among=bdo+hidden",
         "cta:neurons=1+2",
         "tests.toys:Ageing:rate=2",
     ):
-        assert canonical(text) == text
+        assert label_of(text) == text
     original = deapcta.Novelty()
     deapcta.make_method(original).state["archive"] = np.zeros(1)
     assert deepcopy(original).state == {}

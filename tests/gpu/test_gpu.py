@@ -13,7 +13,7 @@ import deapcta
 from deapcta.simulation.records import robot_dtype
 from tests.toys import fingerprint, run, study
 
-kernels = pytest.importorskip("deapcta.gpu.kernels", exc_type=deapcta.DeapctaError)
+kernels = pytest.importorskip("deapcta.backends.cuda.kernels", exc_type=deapcta.DeapctaError)
 cuda = kernels.cuda
 
 
@@ -39,26 +39,29 @@ def test_the_simulation_compiles_to_exactly_rounded_float32(ptx, name, noise):
     simulator = deapcta.Simulator(deapcta.load_task(name).changed(robot={"motor_noise": noise}))
     brain = simulator.network.brain_dtype
     robot = robot_dtype(simulator.task, brain)
-    kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot)
-    code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4")
+    kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot, 7 if noise else 0)
+    code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4 float32:3")
     assert "fma.rn.f32" in code
     assert re.findall(r".align [12] .*wholes", code) == []
     assert re.findall(r"\S*(?:mul\.f32|approx|div\.full|ftz|\.f64)\S*", code) == []
 
 
 def test_the_trace_kernels_compile(ptx):
-    assert "xor.b64" in ptx(kernels.count_bits, "uint64:3 int64:1 uint64:3 uint64:3")
-    assert "popc.b64" in ptx(kernels.sum_differences, "uint64:3 uint64:3 int64 int64:4")
-    assert "st." in ptx(kernels.find_changes, "uint64:3 int64:2 int64:2 int64 int32:2")
+    assert "xor.b64" in ptx(kernels.count_bits, "uint64:2 int64:2 int64:1 uint64:3 uint64:3")
+    assert "popc.b64" in ptx(kernels.sum_differences, "uint64:2 int64:2 uint64:3 int64 int64:4")
+    changes = ptx(kernels.find_changes, "uint64:2 int64:1 int64:1 int64 int32:1")
+    assert re.search(r"ld\.global\S*64.*setp\.(eq|ne)\.[bsu]64.*st\.global\.[bsu]32", changes, re.DOTALL)
+    for kind in ("uint64", "int32", "float32"):
+        assert re.search(rf"st\.global\.\w{kind[-2:]}", ptx(kernels.take, f"{kind}:3 int64:1 {kind}:3"))
 
 
 def on_gpu(folder, options, capacity=99):
     script = f"""
 import numpy as np
-from deapcta.gpu import device
+from deapcta.backends.cuda import store
 from tests.toys import study
 np.seterr(all="ignore")
-device.MOST_ROBOTS = {capacity} * 4
+store.MOST_ROBOTS = {capacity} * 4
 study({str(folder)!r}, **{options!r}, workers=None, device="cuda")
 """
     run(sys.executable, "-c", script)
@@ -90,35 +93,45 @@ def test_a_study_moves_between_devices_and_keeps_every_bit(tmp_path, gpu):
 
 def test_a_noisy_run_stops_at_its_target_as_on_the_cpu(tmp_path, gpu):
     changes = {
-        "steps": 40,
-        "target": 0.6075,
+        "steps": 8,
+        "target": 0.36,
         "robot": {"starts": [[60, 450, -90]], "sensor_noise": 0.1},
         "network": {"hidden": 2},
     }
-    options = {"task": "maze", "changes": changes, "methods": "bdo", "runs": 2, "population": 3, "generations": 6}
+    options = {"task": "maze", "changes": changes, "methods": "bdo", "runs": 2, "population": 12, "generations": 5}
     stored = study(tmp_path / "cpu", **options)
     on_gpu(tmp_path / "gpu", options)
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
-    assert any(0 < result.checkpoint.generation < 6 for result in stored.runs())
+    assert any(0 < result.checkpoint.generation < 5 for result in stored.runs())
+
+
+def test_any_method_and_any_algorithm_runs_on_the_gpu(tmp_path, gpu):
+    """Between them they read traces, samples, descriptors, genomes, outcomes and individuals."""
+    methods = "novelty,cta:every=2,sharing,map-elites,dns,aurora:moments=3,cma-es:method=bdo,tests.toys:Curious"
+    changes = {"steps": 10, "network": {"hidden": 2}}
+    options = {"task": "maze", "changes": changes, "methods": methods, "runs": 1, "population": 3, "generations": 2}
+    study(tmp_path / "cpu", **options, cells=16)
+    on_gpu(tmp_path / "gpu", options | {"cells": 16})
+    assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
 
 
 def test_a_gpu_with_other_diversity_than_the_cpus_is_stopped(tmp_path, gpu):
     script = f"""
-from deapcta.gpu.device import Traces
+from deapcta.backends.cuda.store import CudaStore
 from tests.toys import study
-right = Traces.differences
-Traces.differences = lambda traces: right(traces) + 1
+right = CudaStore.bit_sums
+CudaStore.bit_sums = lambda *arguments: [sums + 1 for sums in right(*arguments)]
 study({str(tmp_path)!r}, "maze", changes={{"steps": 2}}, runs=1, population=2, workers=None, device="cuda")
 """
     assert "does not give the CPU's results" in run(sys.executable, "-c", script, status=1).stderr
-    assert deapcta.load_study(tmp_path).best_run().checkpoint.generation == 0
+    assert not list(tmp_path.rglob("*.npz"))
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("lights", "the network graph"),
-        ("maze --methods cta,novelty,cta:every=2", "the method novelty or the method cta:every=2"),
+        ("maze --engine box2d", "the engine box2d"),
         ("tests.toys:problem", "own evaluator"),
         ("maze --workers 2", "takes no workers"),
     ],

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -48,8 +49,8 @@ def test_a_replay_scores_what_was_stored(cli, tmp_path, options):
     if "box2d" in options:
         pytest.importorskip("deapcta.simulation.bodies", exc_type=deapcta.DeapctaError)
     cli(f"run {options} --set steps=150 --out s --methods cta --runs 1 --generations 2 --population 6 --workers 1")
-    replayed, stored = re.search(r"scores (\S+) \(stored: (\S+)\)", cli("replay s --frames 12")).groups()
-    assert replayed == stored
+    replayed, kind, stored = re.search(r"scores (\S+) \((\w+).*: (\S+)\)", cli("replay s --frames 12")).groups()
+    assert (kind, replayed == stored) == (("mean", False) if "noise" in options else ("stored", True))
     with Image.open(tmp_path / "s/report/replay.gif") as animation:
         assert animation.n_frames >= 12
     assert (tmp_path / "s/report/replay.png").exists()
@@ -85,3 +86,45 @@ def test_a_report_of_one_method_leaves_no_earlier_comparison_beside_it(cli, tmp_
     cli("report s --out .")
     cli("report s --out .")
     assert own.read_text() == "not the report's"
+
+
+def test_a_report_of_some_methods_leaves_the_full_one(cli, tmp_path):
+    study("s", methods="cta:weight=0.5,bdo,fitness")
+    cli("report s")
+    before = toys.files_in("s")
+    assert "s/report/bdo-fitness/report.html" in Path(cli("report s --method BDO,fitness").split()[-1]).as_posix()
+    cli("report s --method CTA:weight=.50")
+    assert before.items() < toys.files_in("s").items()
+
+
+def test_no_command_replaces_a_file_that_it_was_not_given_and_did_not_make(cli, tmp_path):
+    study("s", "maze", changes={"steps": 20}, runs=1)
+    cli("archive s a.npz")
+    own = [
+        Path(name) for name in ("x.png", "summary.csv", "results/maze.png", "a-report/replay.gif", "a-report/paths.pdf")
+    ]
+    for file in own:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    for _ in range(2):
+        assert "x-2.png" in cli("replay s --out x.gif --frames 2")
+        assert "replay-2.gif" in cli("replay a.npz --frames 2")
+        assert "maze-2.png" in cli("show maze")
+    cli("report s --out .", fails_with="summary.csv is not from a deapcta report")
+    cli("report a.npz", fails_with="paths.pdf")
+    assert not Path("report.html").exists()
+    assert {file.read_text() for file in own} == {"mine"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinitely_bad_runs_and_logged_numbers_are_reported(tmp_path):
+    def evaluate(genome):
+        return deapcta.Outcome(genome[1] if genome[0] > 4.7 else -np.inf, descriptor=genome)
+
+    problem = deapcta.Problem(evaluate, genes=2, descriptor_bounds=(-5, [5, 5]), target=4.9)
+    stored = study(tmp_path / "s", problem, methods="novelty,map-elites", runs=4, cells=100)
+    assert np.isinf(stored.dataframe().best).any()
+    assert "unfinished" not in deapcta.write_report(stored)
+    assert (tmp_path / "s/report/metrics.png").exists()
+    deapcta.write_archive(stored, tmp_path / "a.npz")
+    pd.testing.assert_frame_equal(deapcta.load_study(tmp_path / "a.npz").dataframe(), stored.dataframe())

@@ -1,5 +1,6 @@
 import math
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ import pytest
 import deapcta
 from deapcta.cli.tables import read_rows
 from deapcta.core.randomness import seeded
+from deapcta.core.traces import sampling
+from deapcta.simulation import kinematic
 from deapcta.simulation.scoring import descriptors
 from tests.simulation import plain
 from tests.toys import ROOT, run
@@ -125,6 +128,47 @@ def test_skipping_threads_and_order_change_no_bit(name):
     expected = all_bits(unhurried(genomes))
     assert all_bits(deapcta.Simulator(name, threads=2)(genomes)) == expected
     assert tuple(part[::-1] for part in all_bits(deapcta.Simulator(name)(genomes[::-1]))) == expected
+
+
+@pytest.mark.parametrize("skip_repeats", [False, True])
+def test_a_robot_whose_state_repeats_is_not_simulated_to_the_end(skip_repeats, monkeypatch):
+    """Run as plain Python, the engine's loop shows each step that it takes."""
+    steps, simulator = [], deapcta.Simulator("maze")
+    simulator.engine.skip_repeats, compiled = skip_repeats, kinematic.kernel
+
+    def counted(world, brain, robot, tick):
+        steps.append(tick)
+        compiled(kinematic.one_step, *blocks)(*blocks)
+
+    def plainly(function, *given):
+        blocks[:] = given
+        world, robot = SimpleNamespace(steps=simulator.task.steps), SimpleNamespace(bits=given[2]["bits"])
+        return lambda _, brain, __, *rest: function(world, brain, robot, *rest)
+
+    blocks = []
+    for name, replacement in {"kernel": plainly, "step": counted, "align_stack": lambda: None}.items():
+        monkeypatch.setattr(kinematic, name, replacement)
+    simulator([np.zeros(simulator.network.genes)])
+    assert len(steps) < 200 if skip_repeats else len(steps) >= 2000
+
+
+@pytest.mark.parametrize(
+    ("name", "engine"), [("maze", "kinematic"), ("corner", "kinematic"), ("lights", "kinematic"), ("maze", "box2d")]
+)
+@pytest.mark.parametrize("every", [1, 7, 64, 96])
+def test_samples_are_the_values_at_every_nth_step(name, engine, every):
+    if engine == "box2d":
+        pytest.importorskip("deapcta.simulation.bodies", exc_type=deapcta.DeapctaError)
+    task = deapcta.load_task(name).changed(steps=150 if engine == "box2d" else 700)
+    task = task.changed(goal={"place": [75, 470]}) if task.goal else task  # so that some trials end early
+    simulator, genomes = deapcta.Simulator(task, engine), genomes_for(name, 20)
+    with sampling(every):
+        traces = simulator(genomes).traces
+    for genome, trace in zip(genomes, traces, strict=True):
+        for samples, states in zip(trace.samples, simulator.watch(genome), strict=True):
+            expected = np.hstack([states["inputs"], states["outputs"], states["hidden"]])[::every, : samples.shape[1]]
+            assert np.array_equal(samples[: len(expected)], expected)
+            assert not samples[len(expected) :].any()
 
 
 DIGEST = """

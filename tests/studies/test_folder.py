@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import deapcta
-from deapcta.studies.folder import Folder
+from deapcta.studies.storage.folder import Folder
 from tests.toys import ROOT, files_in, fingerprint, study
 
 
@@ -60,7 +60,7 @@ def test_rows_written_just_before_a_kill_do_not_count(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("edit", "message"), [({"format": 2}, "newer than 1"), ({"seed": 5}, "was altered"), ({"runs": "x"}, "runs")]
+    ("edit", "message"), [({"format": 3}, "newer than 2"), ({"seed": 5}, "was altered"), ({"runs": "x"}, "runs")]
 )
 def test_an_edited_or_newer_study_is_refused(tmp_path, edit, message):
     study(tmp_path)

@@ -3,11 +3,11 @@ import pytest
 
 import deapcta
 from deapcta.methods.catalogue import METHODS
-from deapcta.studies import coordinator
+from deapcta.studies.scheduling import coordinator
 from tests import toys
 from tests.toys import files_in, fingerprint, study
 
-VARIANTS = [*METHODS, "cta:components=2", "novelty:population=false", "switching:among=novelty+cta"]
+VARIANTS = [*METHODS, "cta:components=2", "novelty:population=false", "switching:among=novelty+cta", toys.Curious()]
 
 
 @pytest.fixture
@@ -20,9 +20,10 @@ def tiny_slices(monkeypatch):
     ("task", "methods"),
     [
         ("tests.toys:problem", [*VARIANTS, toys.Ageing(rate=2), toys.spread]),
+        ("tests.toys:noisy", ["cta", "novelty"]),
         ("tests.toys:stock", ["cta", "fitness", "sharing"]),
         ("lights", VARIANTS),
-        ("corner", ["cta", "subgoals"]),
+        ("corner", ["cta", "subgoals", toys.Curious()]),
     ],
 )
 def test_a_study_resumed_at_every_generation_equals_a_toolbox_run(tmp_path, tiny_slices, task, methods):
@@ -119,7 +120,7 @@ def test_a_last_population_starts_a_new_study(tmp_path):
 
 def test_an_evaluator_that_changed_is_another_study(tmp_path):
     study(tmp_path, deapcta.Problem(lambda genome: (1.0,), genes=3), methods="fitness")
-    with pytest.raises(deapcta.DeapctaError, match=r"another study.*this one scores"):
+    with pytest.raises(deapcta.DeapctaError, match=r"another study.*the evaluator has changed"):
         study(tmp_path, deapcta.Problem(lambda genome: (2.0,), genes=3), methods="fitness")
 
 

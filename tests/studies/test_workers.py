@@ -4,14 +4,17 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from deapcta.studies import coordinator
-from tests.toys import DEAPCTA, fingerprint, study, wait_for
+import deapcta
+from deapcta.studies.scheduling import coordinator, workers
+from tests.toys import DEAPCTA, fingerprint, run, study, wait_for
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 LONG = {"runs": 2, "generations": 150}
@@ -114,3 +117,69 @@ def test_an_interruption_says_how_to_resume(tmp_path, uninterrupted, victim):
     wait_for(lambda: all_gone(children))
     study(tmp_path, **LONG)
     assert fingerprint(tmp_path) == uninterrupted
+
+
+PROGRAM = """
+import functools, multiprocessing, operator, random, sys, threading
+from deap import base, creator, gp, tools
+import deapcta
+
+creator.create("Cost", base.Fitness, weights=(-1.0, 1.0))
+creator.create("Tree", gp.PrimitiveTree, fitness=creator.Cost)
+primitives, toolbox = gp.PrimitiveSet("main", 1), base.Toolbox()
+primitives.addPrimitive(operator.add, 2)
+primitives.addEphemeralConstant("digit", functools.partial(random.randint, 0, 9))
+{lock}
+
+def evaluate(tree):
+    with {guard}:
+        return deapcta.Outcome(abs(toolbox.compile(tree)(1) - 20), descriptor=[len(tree)])
+
+toolbox.register("compile", gp.compile, pset=primitives)
+toolbox.register("individual", lambda: creator.Tree(gp.genFull(primitives, 1, 2)))
+toolbox.register("mutate", lambda tree: gp.mutInsert(tree, primitives))
+toolbox.register("evaluate", evaluate)
+toolbox.decorate("evaluate", tools.DeltaPenalty(lambda tree: len(tree) < 9, 99))
+
+class Long(deapcta.Method):
+    power: int = 1
+    def diversity(self, group):
+        return group.descriptors[:, 0] ** self.power
+
+if __name__ == "__main__":
+    from multiprocessing.pool import ThreadPool
+    toolbox.register("map", ThreadPool(1).map)
+    for workers in (1, 2):
+        methods = [Long(power=2), lambda group: group.performance]
+        deapcta.run_study(toolbox, str(workers), methods=methods, runs=2, generations=4, population=6, workers=workers)
+"""
+
+
+@pytest.mark.parametrize("way", ["a prompt", "a pipe", "a script with a global lock"])
+def test_lambdas_decorators_pools_and_what_a_prompt_defines_reach_workers(tmp_path, way):
+    lock, guard = ("lock = threading.Lock()", "lock") if "lock" in way else ("", "threading.Lock()")
+    (script := tmp_path / "mine.py").write_text(program := PROGRAM.format(lock=lock, guard=guard))
+    arguments = {"a prompt": ["-c", program], "a pipe": ["-"]}.get(way, [script])
+    run(sys.executable, *arguments, input=program, cwd=tmp_path)
+    assert fingerprint(tmp_path / "1") == fingerprint(tmp_path / "2")
+
+
+def test_what_cannot_be_pickled_is_named(tmp_path):
+    lock = threading.Lock()
+    with pytest.raises(deapcta.DeapctaError, match=r"cannot be pickled.*lock"):
+        study(tmp_path / "s", deapcta.Problem(lambda genome: lock.locked(), genes=2), methods="fitness", workers=2)
+    assert not (tmp_path / "s").exists()
+
+
+def test_a_script_with_no_main_guard_is_told_so(tmp_path):
+    (tmp_path / "mine.py").write_text("from tests.toys import study\nstudy('s', workers=2)")
+    message = run(sys.executable, "mine.py", cwd=tmp_path, status=1).stderr.splitlines()[-1]
+    assert "__main__" in message
+    assert "memory" not in message
+
+
+def test_windows_is_asked_for_no_more_processes_than_it_allows(monkeypatch):
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform="win32", modules={}))
+    monkeypatch.setattr(workers, "_processes", lambda count: iter([count]))
+    with workers.open_workers(128, None, None) as count:
+        assert count == 61

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
+from deapcta.backends.cuda.records import copier, reader, saver
 from deapcta.core.arrays import are_equal
 from deapcta.core.jit import inlined
 from deapcta.evolution.hamming import count_in_planes, set_bits_and_their_counts
-from deapcta.backends.cuda.records import copier, reader, saver
 from deapcta.lanes import Record, any_lane, first_lane
 from deapcta.lanes.views import View
 from deapcta.simulation.control import STEPS_PER_BURST, is_running

@@ -53,7 +53,7 @@ class CudaStore:
         self._neurons, neuron_words = task.visible + task.network.hidden, task.trials * words_for(task.steps)
         self._visible_words = task.visible * neuron_words
         self._sampled = task.trials, samples_in(task.steps, sample_every), self._neurons
-        self._layouts = [
+        self._layouts: list[tuple[tuple[int, ...], np.dtype]] = [
             ((self._neurons * neuron_words,), np.dtype(np.uint64)),
             ((task.trials, self._ending.itemsize // 4), np.dtype(np.int32)),
             ((task.trials, max(1, self._sampled[1] * self._neurons)), np.dtype(np.float32)),

@@ -81,7 +81,9 @@ class Slice:
                 for (_, records), record in zip(going, latest, strict=True):
                     records.append(record)
                 is_time_up = time.monotonic() > deadline
-                going = [pair for pair in going if not (is_time_up or settings.is_done(pair[0].generation, pair[0].attained))]
+                going = [
+                    pair for pair in going if not (is_time_up or settings.is_done(pair[0].generation, pair[0].attained))
+                ]
             return list(map(self._progress, self.jobs, self.runs, histories))
 
     @property
@@ -100,7 +102,9 @@ class Slice:
                 try:
                     digests[f"the code of {job.label}"] = self._rehearse_next(job, run, checkpoint, SAMPLE)
                 except Exception:  # a user's algorithm may need a whole generation
-                    digests[f"the code of {job.label}"] = self._rehearse_next(job, run, checkpoint, self.settings.population)
+                    digests[f"the code of {job.label}"] = self._rehearse_next(
+                        job, run, checkpoint, self.settings.population
+                    )
         return digests
 
     def _rehearse_next(self, job: Job, run: Run, checkpoint: Checkpoint, budget: int) -> str:
@@ -192,7 +196,9 @@ def _evaluate(problem: Problem, every: int, individuals: list[Individual], seeds
         return list(problem.evaluate_batch(individuals, seeds)), time.perf_counter() - began
 
 
-def _give_outcomes(job: Job, every: int, spread: Spread | None, individuals: list[Individual], seeds: list[int]) -> float:
+def _give_outcomes(
+    job: Job, every: int, spread: Spread | None, individuals: list[Individual], seeds: list[int]
+) -> float:
     problem = job.program.problem
     if spread:
         genomes = [problem.genome_of(individual) for individual in individuals]

@@ -99,4 +99,6 @@ def unpack_one(genes: Array) -> Genome:
 def _from_format_1(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Format 1 knew only NSGA-II, and `state` was its method's."""
     renamed = {name.replace("state.", "state.method.", 1): array for name, array in arrays.items()}
-    return renamed | {f"state.{name}": arrays[name] for name in ("objectives", "crowding")} | {"attained": arrays["best"]}
+    return (
+        renamed | {f"state.{name}": arrays[name] for name in ("objectives", "crowding")} | {"attained": arrays["best"]}
+    )

@@ -3,7 +3,6 @@
 import glob
 import json
 import os
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from deapcta.core.errors import DeapctaError, explain
-from deapcta.core.files import replacing, safe_name
+from deapcta.core.files import folder_name, replacing
 from deapcta.core.genomes import Genome, pack_ragged, unpack_ragged
 from deapcta.core.locks import locked
 from deapcta.core.types import Array
@@ -83,9 +82,7 @@ class Folder:
         write_arrays(self._start_file, start_arrays(genomes), "")
 
     def runs_of(self, method: str) -> Path:
-        # The digest keeps apart names that differ only in punctuation or letter case.
-        plain = safe_name(method.lower())
-        return self.path / "runs" / (plain if plain == method else f"{plain}-{zlib.crc32(method.encode()):08x}")
+        return self.path / "runs" / folder_name(method)
 
     def set_aside(self, method: str) -> None:
         """Keep a method's runs under another name, where the study no longer sees them."""

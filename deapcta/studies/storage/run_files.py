@@ -85,7 +85,9 @@ class RunFiles:
         names, parts = tuple(dict.fromkeys([*extent.metric_names, *logged])), [np.empty(0, METRIC)]
         for name in logged:
             rows = np.flatnonzero(~np.isnan(new_rows[name]))
-            parts.append(np.rec.fromarrays([first + rows, [names.index(name)] * len(rows), new_rows[name][rows]], METRIC))
+            parts.append(
+                np.rec.fromarrays([first + rows, [names.index(name)] * len(rows), new_rows[name][rows]], METRIC)
+            )
         metrics = np.sort(np.concatenate(parts), order=("generation", "name"))
 
         self.checkpoint_file.parent.mkdir(parents=True, exist_ok=True)
