@@ -15,23 +15,22 @@ def corner_study(generations, **options):
         return seconds(lambda: deapcta.run_study("corner", folder, methods="cta,bdo", **options))
 
 
-def evaluation_rate(device):
-    room = device.room_for(max(1, KHEPERAX_BATCH // POPULATION))
-    room.brains[:] = np.random.default_rng(0).uniform(-5, 5, room.brains.shape)
-    slots = np.tile(np.arange(POPULATION), (room.runs, 1))
-    return slots.size * device.task.steps / seconds(lambda: room.evaluate(slots, slots.ravel()), 9)
+def evaluation_rate(store):
+    genomes = np.random.default_rng(0).uniform(-5, 5, (KHEPERAX_BATCH, deapcta.Simulator(store.task).network.genes))
+    store.grow(len(slots := np.arange(KHEPERAX_BATCH)))
+    return len(slots) * store.task.steps / seconds(lambda: store.simulate(genomes, slots, slots), 9)
 
 
 def gpu():
     """With --device cuda: corner under cta and bdo, and evaluation alone on a maze like Kheperax's."""
     try:
-        from deapcta.gpu.device import Device
+        from deapcta.backends.cuda.store import CudaStore
 
-        device = Device(like_kheperax(), POPULATION)
+        store = CudaStore(like_kheperax(), 0)
     except deapcta.DeapctaError as error:
         print(f"  Not measured: {error}.")
         return
-    show("evaluation on the maze", (ours := evaluation_rate(device)) / 1e9, "G steps/s")
+    show("evaluation on the maze", (ours := evaluation_rate(store)) / 1e9, "G steps/s")
     if theirs := kheperax_rate(KHEPERAX_BATCH):
         show("ours against Kheperax", ours / theirs, "x")
     corner, sample = deapcta.load_task("corner"), max(1, GENERATIONS // 15)

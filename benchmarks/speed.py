@@ -11,9 +11,6 @@ from functools import cache
 
 import click
 import numpy as np
-from deapcta.studies.checkpoints import history_dtype
-from deapcta.studies.coordinator import LONGEST_SLICE
-from deapcta.studies.folder import Folder, RunFiles
 from gpu import gpu
 from interfaces import interfaces
 from timing import (
@@ -33,9 +30,14 @@ from timing import (
 )
 
 import deapcta
+from deapcta.algorithms.catalogue import ALGORITHMS
 from deapcta.cli.tables import read_rows
 from deapcta.core.jit import cpu_features
 from deapcta.methods.catalogue import METHODS
+from deapcta.studies.scheduling.coordinator import LONGEST_SLICE
+from deapcta.studies.storage.checkpoints import history_dtype
+from deapcta.studies.storage.folder import Folder
+from deapcta.studies.storage.run_files import Extent, RunFiles
 
 TASKS = ("maze", "balls", "sequenced", "corner", "lights")
 
@@ -95,12 +97,15 @@ def tasks():
 
 @one_core()
 def methods():
-    """A generation of balls under each method, against cta's. Each is timed in turn with cta."""
+    """A generation of balls under each method and algorithm, against cta's. Each is timed in turn with cta."""
     cta = StudyRun("balls")
-    for method in [*METHODS, "cta:every=10", "cta:neurons=0+1+13+14", "cta:components=3"]:
+    for method in [*METHODS, *ALGORITHMS, "cta:every=10", "cta:neurons=0+1+13+14", "cta:components=3"]:
         run = StudyRun("balls", method)
         if method == "novelty":
-            run.progress.checkpoint.state["archive"] = np.random.default_rng(0).uniform(0, 600, (2000, 24))
+            run.progress.checkpoint.state["method.archive"] = np.random.default_rng(0).uniform(0, 600, (2000, 24))
+        show(method, float(np.median([cta.rate(15) / run.rate(15) for _ in range(3)])), "x cta's time")
+    for method in ("Sampling:sample_every=100", "Sampling:sample_every=10"):
+        run = StudyRun("balls", f"timing:{method}")
         show(method, float(np.median([cta.rate(15) / run.rate(15) for _ in range(3)])), "x cta's time")
 
 
@@ -124,8 +129,8 @@ def workers():
         sent = pickle.dumps(progress)
 
         def one_slice():
-            files.write(*pickle.loads(sent)[:2], 0)
-            pickle.dumps(replace(run.job, source=run.simulator.task, checkpoint=files.read().checkpoint))
+            files.write(*pickle.loads(sent)[:2], Extent())
+            pickle.dumps(replace(run.job, checkpoint=files.read().checkpoint))
 
         show("the coordinator's time for a slice", 1e3 * (cost := seconds(one_slice, 50)), "ms")
         show("workers that would saturate it", LONGEST_SLICE / cost)
@@ -146,15 +151,20 @@ def filled_study(folder, runs, generations):
         history["best"] = np.minimum(np.cumsum(rng.random(len(history)) < 9 / generations), 12) / 12
         files, last = (
             RunFiles(Folder(folder), settings, method, run),
-            replace(checkpoint, generation=generations, best=history["best"][-1]),
+            replace(checkpoint, generation=generations, best=(best := history["best"][-1]), attained=best),
         )
-        crc = files.write(replace(last, generation=generations - 1), history[:-1], 0)
-        taken = seconds(lambda: files.write(last, history[-1:], crc))  # noqa: B023
+        extent = files.write(replace(last, generation=generations - 1), history[:-1], Extent())
+        taken = seconds(lambda: files.write(last, history[-1:], extent))  # noqa: B023
     return taken
 
 
 def sizes():
     """At the paper's size, and at ten times that in one dimension."""
+    for method in ("descriptor", "novelty"):
+        with scratch() as folder:
+            words = "run", "maze", f"--out={folder}", f"--methods={method}", "--runs=1", "--workers=1"
+            megabytes = peak_megabytes(*DEAPCTA, *words, "--generations=1", "--population=12000")
+            show(f"memory of maze under {method}, population 12,000", megabytes, "MB")
     for population in (200, 2000):
         with scratch() as folder:
             words = "run", "corner", f"--out={folder}", "--methods=cta", "--runs=1", "--workers=1", "--generations=40"

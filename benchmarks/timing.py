@@ -13,10 +13,9 @@ import numpy as np
 import psutil
 
 import deapcta
-from deapcta.problems.finding import find_problem
-from deapcta.studies.jobs import Job
+from deapcta.studies.scheduling.jobs import Job, Program
+from deapcta.studies.scheduling.slices import advance
 from deapcta.studies.settings import Settings
-from deapcta.studies.slices import advance
 
 HERE = Path(__file__).parent
 OPTIONS = {}  # those of speed.py
@@ -81,10 +80,10 @@ class StudyRun:
     """One run, advanced a slice at a time as a study's worker does it, on one thread."""
 
     def __init__(self, task, method="cta", population=200, engine="kinematic", start=()):
-        problem = find_problem(task, engine)
+        problem = (program := Program(deapcta.load_task(task), engine, {method: method})).problem
         fields = {"name": "", "task": {}, "is_robot_task": True, "subgoals": problem.subgoals}
         settings = Settings(**fields, population=population, keep_going=True, generations=0)
-        self.job = Job(problem, settings, method, method, 0, start=start, seconds=1e9)
+        self.job = Job(program, settings, method, 0, start=start, seconds=1e9)
         self.simulator, self.steps = problem.simulator, population * problem.task.trials * problem.task.steps
         self.progress = advance(self.job)
         self.rate(1)
@@ -95,6 +94,16 @@ class StudyRun:
         settings = self.job.settings.model_copy(update={"generations": checkpoint.generation + generations})
         self.progress = advance(replace(self.job, settings=settings, checkpoint=checkpoint))
         return self.steps * (generations + 1) / (time.perf_counter() - began)
+
+
+class Sampling(deapcta.CTA):
+    """CTA, which also reads the neurons' real values."""
+
+    sample_every: int = 100
+
+    def diversity(self, group):
+        assert group.samples.hidden.size
+        return super().diversity(group)
 
 
 def crowded_arena(walls, hidden):

@@ -55,7 +55,7 @@ def test_a_pages_examples_run_in_order(page, cli, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     names = {"__name__": "__main__"}
     for file, language, code in BLOCK.findall(page.read_text("utf-8")):
-        assert language in ("python", "sh") or file
+        assert language in ("python", "sh", "text") or file
         if file:
             Path(file).write_text(code)
         if language == "python":

@@ -15,11 +15,10 @@ from numpy.typing import NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.outcomes import Outcome
-from deapcta.core.randomness import Stream
 from deapcta.core.traces import Trace, samples_in, words_for
 from deapcta.core.types import Array, Ints, Reals
 from deapcta.evolution.backend import Backend, Batch
-from deapcta.evolution.group import HOW_TO_SAMPLE, Group, Samples, missing
+from deapcta.evolution.group import HOW_TO_SAMPLE, NO_STREAM, Group, Samples, missing
 from deapcta.evolution.hamming import Differences, summed_distances
 from deapcta.evolution.individuals import Individual, Weights
 from deapcta.networks.controller import elman_of
@@ -100,7 +99,7 @@ class ArrayBackend(Backend):
         is_free = np.ones(len(self.seeds), bool)
         for group in self.groups:
             is_free[group._rows] = False
-        if len(free := np.flatnonzero(is_free)) >= count:
+        if len(free := is_free.nonzero()[0]) >= count:
             return free[:count]
         slots = len(self.seeds) + count - len(free)
         columns = self.genomes, self.seeds, self.performance, self.subgoals
@@ -117,12 +116,12 @@ class ArrayGroup(Group):
     """A group whose rows are slots. Traces, outcomes and individuals are made only if they are read."""
 
     def __init__(self, backend: ArrayBackend, slots: Ints) -> None:
-        self._backend, self._rows, self.offspring = backend, slots, list(range(len(slots)))
-        self.generation, self.logged, self.random = 0, {}, Stream(0)
+        self._backend, self._rows, self._is_offspring = backend, slots, np.ones(len(slots), bool)
+        self.generation, self.logged, self.random = 0, {}, NO_STREAM
         backend.groups.add(self)
 
-    def _like(self, rows: Array, offspring: list[int]) -> Self:
-        group = super()._like(rows, offspring)
+    def _like(self, rows: Array, is_offspring: Array) -> Self:
+        group = super()._like(rows, is_offspring)
         group._backend = self._backend
         self._backend.groups.add(group)
         return group
@@ -131,7 +130,8 @@ class ArrayGroup(Group):
         return np.ones(count)
 
     def has(self, part: str) -> NDArray[np.bool_]:
-        return np.full(len(self), self._backend.subgoals.shape[1] > 0 if part == "subgoals" else part != "penalty")
+        has_it = self._backend.subgoals.shape[1] > 0 if part == "subgoals" else part != "penalty"
+        return np.array([has_it]).repeat(len(self._rows))
 
     def set_scores(self, scores: Reals) -> None:
         self._backend.performance[self._rows], self.scores = scores[:, 0], scores
@@ -198,9 +198,9 @@ class ArrayGroup(Group):
 
     @cached_property
     def individuals(self) -> list[Individual]:
-        individuals, offspring = [Weights(genes.tobytes()) for genes in self.solutions], set(self.offspring)
-        for index, (individual, outcome) in enumerate(zip(individuals, self.outcomes, strict=True)):
+        individuals = [Weights(genes.tobytes()) for genes in self.solutions]
+        for individual, outcome, is_offspring in zip(individuals, self.outcomes, self._is_offspring, strict=True):
             individual.outcome = outcome
-            if index not in offspring:
+            if not is_offspring:
                 individual.fitness.values = outcome.scores
         return individuals

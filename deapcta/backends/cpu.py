@@ -24,13 +24,15 @@ class CpuStore:
 
     def grow(self, slots: int) -> None:
         self._words, self._samples, self._ends = (grown(own, slots) for own in (self._words, self._samples, self._ends))
-        self._owners = np.repeat(np.arange(slots), self._neurons)
+        self._owners, self._channels = np.repeat(np.arange(slots), self._neurons), np.arange(self._neurons)
 
     def simulate(self, genomes: Reals, seeds: Ints, slots: Ints) -> Array:
         brains, simulator = np.ascontiguousarray(genomes, np.float32).view(self._brain)[:, 0], self.simulator
         trials = simulator.run(simulator.trials_for(brains, self.task.network.hidden, seeds, self.sample_every))
         self._words[slots] = trials.bits.view(np.uint64).reshape(len(slots), self._neurons, -1)
-        self._samples[slots], self._ends[slots] = trials.samples, trials.ends.view(np.uint8).reshape(len(slots), -1)
+        self._ends[slots] = trials.ends.view(np.uint8).reshape(len(slots), -1)
+        if self.sample_every:
+            self._samples[slots] = trials.samples
         return trials.ends.reshape(len(slots), -1)
 
     def ends(self, slots: Ints) -> Array:
@@ -50,7 +52,7 @@ class CpuStore:
         return starts_are_equal(traces, children, parents, visible_words)
 
     def _bit_sums(self, slots: Ints) -> Ints:
-        neurons, sums = np.arange(self._neurons), np.zeros((len(self._words), 2, 2), np.int64)
+        neurons, sums = self._channels, np.zeros((len(self._words), 2, 2), np.int64)
         order, ends = (np.sort(slots) * self._neurons + neurons[:, None]).ravel(), len(slots) * (neurons + 1)
         sum_channels(self._words.reshape(-1, self._words.shape[2]), order, ends, self._owners, self.task.visible, sums)
         return sums[slots]

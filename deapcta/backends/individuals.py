@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from deapcta.evolution.backend import Backend, Batch
-from deapcta.evolution.group import Group
+from deapcta.evolution.group import NO_STREAM, Group
 from deapcta.evolution.individuals import Individual
 
 
@@ -20,4 +20,4 @@ class IndividualBackend(Backend):
         for solutions, seeds in batches:
             self.seconds += self.give_outcomes(solutions.tolist(), seeds.tolist()) or 0
             self.evaluations += len(seeds)
-        return [Group.of_loop(solutions.tolist()) for solutions, _ in batches]
+        return [Group(solutions.tolist(), random=NO_STREAM) for solutions, _ in batches]

@@ -33,7 +33,7 @@ class Algorithm(Labelled):
     @property
     def space(self) -> SearchSpace:
         """The task's genomes and operators."""
-        return self._space
+        return self.__pydantic_private__["_space"]  # type: ignore[index]  # as an attribute it is slow to reach
 
     def bind(self, space: SearchSpace) -> None:
         """Called before all else, with the space of the run that this copy serves."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.graphs import Graph
@@ -17,6 +17,7 @@ from deapcta.core.types import Array, Ints, Reals, Solutions
 from deapcta.evolution.hamming import Differences, differences
 from deapcta.evolution.individuals import Individual, as_solutions, check_fitness
 
+NO_STREAM = Stream(0)  # for a group that no method sees, and that must take nothing from the user's `random`
 HOW_TO_SAMPLE = "it reads `samples`, so it needs a setting that says how often, such as `sample_every: int = 10`"
 
 
@@ -52,48 +53,42 @@ class Group:
     Args:
         individuals: each with an `outcome`. Those whose fitness is not valid are the offspring.
         generation: counted from 0.
-
-    Attributes:
-        offspring: the indices of the newcomers, which follow the parents.
-        random: the seeded stream to draw on.
+        random: the seeded stream for a method to draw on.
     """
 
-    def __init__(self, individuals: Sequence[Individual], generation: int = 0) -> None:
-        if any(getattr(individual, "outcome", None) is None for individual in individuals):
-            raise DeapctaError("evaluate first: each individual needs an `outcome`, such as (performance, trace)")
+    def __init__(self, individuals: Sequence[Individual], generation: int = 0, random: Stream | None = None) -> None:
         for individual in individuals:
-            individual.outcome = as_outcome(individual.outcome)
+            if not isinstance(outcome := getattr(individual, "outcome", None), Outcome):
+                if outcome is None:
+                    raise DeapctaError("evaluate first: each individual needs an `outcome`, like (performance, trace)")
+                individual.outcome = as_outcome(outcome)
         check_fitness(individuals[0].fitness)
         self._rows: Array = as_solutions(individuals)
-        self.generation, self.logged = generation, dict[str, float]()
-        self.random: Stream = stream()
-        self.offspring = [index for index, individual in enumerate(individuals) if not individual.fitness.valid]
-
-    @classmethod
-    def of_loop(cls, individuals: Sequence[Individual]) -> Self:
-        """One that the loop will give a stream, and which therefore takes none from the user's `random`."""
-        with Stream(0).active(with_generators=False):
-            return cls(individuals)
+        self._is_offspring = np.array([not individual.fitness.valid for individual in individuals])
+        self.generation, self.logged, self.random = generation, dict[str, float](), random or stream()
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, indices: ArrayLike | slice) -> Self:
-        rows = np.atleast_1d(np.arange(len(self))[indices])  # type: ignore[index]
-        is_offspring = np.zeros(len(self), bool)
-        is_offspring[self.offspring] = True
-        return self._like(self._rows[rows], np.flatnonzero(is_offspring[rows]).tolist())
+    def __getitem__(self, indices: Any) -> Self:
+        indices = [indices] if isinstance(indices, int | np.integer) else indices
+        return self._like(self._rows[indices], self._is_offspring[indices])
 
-    def after(self, parents: Self) -> Self:
-        """The parents, and then these as their offspring."""
-        rows = np.concatenate([parents._rows, self._rows])
-        return self._like(rows, list(range(len(parents), len(rows))))
+    def after(self, parents: "Group | None") -> Self:
+        """Any parents, and then these as their offspring."""
+        rows = np.concatenate([parents._rows, self._rows]) if parents else self._rows
+        return self._like(rows, np.arange(len(rows)) >= len(rows) - len(self._rows))
 
-    def _like(self, rows: Array, offspring: list[int]) -> Self:
+    def _like(self, rows: Array, is_offspring: Array) -> Self:
         group = object.__new__(type(self))
-        group._rows, group.offspring = rows, offspring
+        group._rows, group._is_offspring = rows, is_offspring
         group.generation, group.random, group.logged = self.generation, self.random, self.logged
         return group
+
+    @cached_property
+    def offspring(self) -> list[int]:
+        """The indices of the newcomers."""
+        return np.flatnonzero(self._is_offspring).tolist()
 
     def log(self, **numbers: float) -> None:
         """Record numbers for this generation. They reach the logbook, or a study's history, export and report."""
@@ -126,11 +121,12 @@ class Group:
     @cached_property
     def scores(self) -> Reals:
         """Shape (individuals, scores): performance, then the user's other objectives. Minimised ones are negated."""
-        counts = {len(outcome.scores) for outcome in self.outcomes if not isinstance(outcome, Penalty)} or {1}
+        counts = {1 + len(outcome.others) for outcome in self.outcomes if not isinstance(outcome, Penalty)} or {1}
         if len(counts) > 1:
             raise DeapctaError(f"evaluate gave {min(counts)} and {max(counts)} scores, but must give equally many")
         count = counts.pop()
-        rows = [(*outcome.scores, *outcome.scores[-1:] * count)[:count] for outcome in self.outcomes]
+        rows = [(outcome.performance, *outcome.others) for outcome in self.outcomes]
+        rows = [row if len(row) == count else (*row, *row[-1:] * count)[:count] for row in rows]  # a penalty's
         scores = _table(rows, "performance", must_be_finite=False) * self.signs(count)
         if not (scores < np.inf).all():
             raise DeapctaError("a score is NaN or infinitely good. Give a failure an infinitely bad one, or a penalty")
@@ -152,8 +148,9 @@ class Group:
             return np.isfinite(self.scores).all(axis=1)  # type: ignore[return-value]
         if part == "penalty":
             return np.array([isinstance(outcome, Penalty) for outcome in self.outcomes])
-        values = (getattr(outcome, part) for outcome in self.outcomes)
-        return np.array([value is not None and (part == "trace" or np.size(value) > 0) for value in values])
+        values = [getattr(outcome, part) for outcome in self.outcomes]
+        is_empty = part != "trace" and np.size(next((value for value in values if value is not None), ())) == 0
+        return np.array([value is not None and not is_empty for value in values], bool)
 
     @cached_property
     def traces(self) -> list[Trace]:
@@ -212,9 +209,10 @@ class Group:
             vars(self).pop(name, None)
 
     def _optional(self, part: str) -> Reals:
-        if not self.has(part).all():
+        rows = [getattr(outcome, part) for outcome in self.outcomes]
+        if any(row is None for row in rows) or np.size(rows[0]) == 0:
             raise missing(part)
-        return _table([getattr(outcome, part) for outcome in self.outcomes], part)
+        return _table(rows, part)
 
 
 def missing(part: str) -> MissingError:

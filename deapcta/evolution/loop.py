@@ -82,10 +82,10 @@ class Run:
         self.random = Stream(self.key_of(self.generation + 1))
 
     @contextmanager
-    def drawing(self) -> Iterator[None]:
+    def drawing(self, is_last: bool = False) -> Iterator[None]:
         """Have operators and users' code draw on this generation's random numbers."""
         try:
-            with self.random.active(self._draws_globally):
+            with self.random.active(self._draws_globally, is_last):
                 yield
         except BaseException as error:
             vars(error).setdefault("run", self)  # so that a message can say whose fault it was
@@ -105,11 +105,11 @@ class Run:
     def group_with(self, offspring: Group) -> Group:
         offspring.generation, offspring.random, offspring.logged = self.generation + 1, self.random, {}
         population = self.state.get("population")
-        return offspring.after(population if isinstance(population, Group) else offspring[:0])
+        return offspring.after(population if isinstance(population, Group) else None)
 
     def tell(self, group: Group, offspring: Group, plateau: float) -> Record:
         self.state.pop("parents", None)
-        with self.drawing():
+        with self.drawing(is_last=True):
             told = self.algorithm.tell(self.random, self.state, group)
             if not (isinstance(told, tuple) and [isinstance(part, dict) for part in told] == [True, True]):
                 raise DeapctaError("tell must return two dicts: the state, and numbers to log")
@@ -121,10 +121,10 @@ class Run:
 
     def review(self, offspring: Group, record: Record) -> Iterator[tuple[Batch, Callable[[Group], None]]]:
         """Update the champion, and complete the record. Yields each batch that this needs, and who takes it."""
-        random, spent = Stream(derive_key(self.random.key, "champion")), 0
+        spent = 0
         for candidate, count in self.contest.review(offspring, self._reserved):
             if count:
-                spent += count
+                random, spent = Stream(derive_key(self.random.key, "champion", spent)), spent + count
                 copies = self.space.copies(candidate.solution.repeat(count, axis=0))
                 yield Batch(copies, draw_seeds(random, count)), candidate.add
         self.generation += 1

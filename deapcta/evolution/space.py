@@ -90,7 +90,7 @@ class SearchSpace:
         vectors = self.vectors(np.asarray(asked, float))
         if vectors.shape[1:] != (self.genes,):
             raise DeapctaError(f"ask gave shape {vectors.shape}, but a genome has {self.genes} genes")
-        if not abs(vectors).max() <= MAX_GENE:
+        if not -MAX_GENE <= vectors.min() <= vectors.max() <= MAX_GENE:
             raise DeapctaError(f"ask gave a gene that is NaN, or beyond {MAX_GENE}")
         return vectors
 

@@ -32,7 +32,7 @@ class Method(Labelled):
     @property
     def state(self) -> dict[str, Array]:
         """Numbers and numeric arrays that last between generations. They are checkpointed."""
-        return self._state
+        return self.__pydantic_private__["_state"]  # type: ignore[index]  # as an attribute it is slow to reach
 
     def diversity(self, group: Group) -> ArrayLike:
         """A finite number to maximise for each individual of `group`, in its order."""
@@ -108,9 +108,9 @@ def state_kept_in(state: dict[str, Any], method: Any) -> Iterator[None]:
 
 
 def _objectives(method: Method, group: Group, is_shown: Array) -> Reals:
-    if not is_shown.any():
-        return _failing_in_all(group)
     shown = group if is_shown.all() else group[is_shown]
+    if not shown:
+        return _failing_in_all(group)
     objectives = np.column_stack([np.asarray(method.objectives(shown), float)])  # a flat list is one column
     if objectives.ndim != 2 or len(objectives) != len(shown):
         raise DeapctaError(f"objectives gave shape {objectives.shape}, not a row for each of {len(shown)}")

@@ -140,11 +140,8 @@ class Problem:
         return self.encoding.decode(self.genome_of(genome))
 
     def genome_of(self, given: Genome | Individual) -> Genome:
-        """An individual, or a genome as a user may give it, in the form that a study stores."""
-        if hasattr(given, "fitness"):
-            return self.encoding.encode(given)
-        is_row = self.is_vector and isinstance(given, Sequence) and all(map(np.isscalar, given))
-        return np.asarray(given) if is_row else given
+        """An individual in the form that a study stores. A genome is returned as it is."""
+        return self.encoding.encode(given) if hasattr(given, "fitness") else given
 
     def check(self, genomes: Sequence[Genome]) -> None:
         """Refuse genomes that cannot be evaluated."""

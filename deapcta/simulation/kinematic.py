@@ -1,6 +1,9 @@
 """The kinematic engine: keeps every lane busy with a trial, and skips steps that only repeat."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,16 +30,24 @@ class KinematicEngine:
             raise DeapctaError("balls.solid needs rigid-body physics: use the engine box2d")
         self.task, self.skip_repeats = task, skip_repeats
         self.world = Block.shared(world_record(task))
+        # Kernels with their blocks, kept between batches. Each thread needs its own.
+        self._spare: dict[Any, list[Callable[..., None]]] = defaultdict(list)
 
     def run(self, trials: Trials, chosen: range) -> None:
         width = native_width()
-        brain, robot = Block(trials.brains.dtype, width), Block(trials.starts.dtype, width)
-        rows = tuple(robot.row_of(field) for field in ("noise", "finished", "clock", "bits", "inputs"))
-        kernel(run_trials, self.world, brain, robot)(
-            *(self.world, brain, robot, brain.rows, robot.rows, rows),
+        spare = self._spare[trials.brains.dtype, width]
+        try:
+            advance = spare.pop()
+        except IndexError:
+            brain, robot = Block(trials.brains.dtype, width), Block(trials.starts.dtype, width)
+            rows = tuple(robot.row_of(field) for field in ("noise", "finished", "clock", "bits", "inputs"))
+            blocks = self.world, brain, robot
+            advance = partial(kernel(run_trials, *blocks), *blocks, brain.rows, robot.rows, rows)
+        advance(
             *(as_rows(trials.brains), as_rows(trials.starts), trials.noise, as_rows(trials.ends), trials.bits),
             *(trials.samples.view(np.int32), trials.sample_every, chosen.start, chosen.stop, self.skip_repeats),
         )
+        spare.append(advance)
 
     def watch(self, trials: Trials, trial: int) -> Iterator[Block]:
         brain = Block.holding(trials.brains[trial // len(trials.starts)])
@@ -80,6 +91,7 @@ def run_trials(
     trial_in = np.full(lanes, IDLE)
     snapshots, snapshot_burst = np.zeros((lanes, clock_row), np.int32), np.zeros(lanes, np.int64)
     waiting, is_due = first, np.zeros(lanes, np.bool_)
+    brain_rows[:] = 0  # or a lane that stays idle would still cost what its last network did
     while True:
         for lane in range(lanes):
             if trial_in[lane] == IDLE and waiting < stop:

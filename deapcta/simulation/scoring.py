@@ -37,9 +37,10 @@ def score(task: Task, ends: NDArray[Any]) -> tuple[Reals, Reals]:
         times = -np.where(pressed_at >= 0, pressed_at, task.steps).max(axis=1) / task.steps
         return times[:, -1], times
     assert task.goal
-    distances = _lengths(_places(ends) - task.goal.place)
+    dx, dy = (ends[axis].astype(float) - goal for axis, goal in zip("xy", task.goal.place, strict=True))
+    distances = np.sqrt(dx * dx + dy * dy)
     arrived = (ends["finished"] > 0) | (distances < touchables(task)[0][1])
-    return np.where(arrived, 1, 1 - distances / task.goal.scale).mean(axis=1), np.empty((len(ends), 0))
+    return np.where(arrived, 1, 1 - distances / task.goal.scale).sum(axis=1) / ends.shape[1], np.empty((len(ends), 0))
 
 
 def descriptors(task: Task, ends: NDArray[Any]) -> Reals:

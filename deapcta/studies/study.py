@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from deapcta.algorithms.catalogue import AlgorithmLike
 from deapcta.core.chunks import CHUNKS_PER_WORKER
 from deapcta.core.errors import DeapctaError, WorkerLostError
@@ -101,6 +103,7 @@ def run_study(
 
     chosen = methods_by_label(methods, stored)
     start = [] if start_from is None else [problem.genome_of(genome) for genome in start_from]
+    start = [np.asarray(genome) if problem.is_vector and isinstance(genome, Sequence) else genome for genome in start]
     given: dict[str, Any] = {"runs": runs, "generations": generations, "population": population, "seed": seed}
     given |= {"keep_going": keep_going, "start": checksum(start_arrays(start)) if start else None, "cells": cells}
     asked = asked_settings(

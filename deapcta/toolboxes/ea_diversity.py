@@ -16,7 +16,7 @@ from deapcta.core.randomness import derive_key
 from deapcta.core.types import Array, Solutions
 from deapcta.evolution.contest import Candidate, Contest
 from deapcta.evolution.evaluation import evaluate
-from deapcta.evolution.group import Group
+from deapcta.evolution.group import NO_STREAM, Group
 from deapcta.evolution.individuals import Fitness, Individual, as_solutions, check_fitness
 from deapcta.evolution.loop import Logbook, Run, next_generation
 from deapcta.evolution.space import SearchSpace
@@ -76,7 +76,7 @@ def eaDiversity(
         # Anew each time, since a callback may change the population or any part of the toolbox.
         run = _restored(book, population, SearchSpace(toolbox, lambda_ or len(population), cxpb, mutpb))
         run.begin_generation()
-        with run.drawing():  # throughout, as an `evaluate_batch` may draw on the global generators too
+        with run.drawing(is_last=True):  # throughout, as an `evaluate_batch` may draw on the global generators too
             (offspring,), (record,) = next_generation([run], backend)
         population[:] = run.state["population"].individuals
         _save(run, book)
@@ -115,7 +115,7 @@ def _restored(logbook: Logbook, population: list[Individual], space: SearchSpace
     run = Run(algorithm, space, key_of, first_genomes, Contest(is_noisy(toolbox)), sign)
     run.state = {STATE_PREFIX + name: value for name, value in _state_of(toolbox).items()}
     if logbook:
-        run.state["population"] = Group.of_loop(population)
+        run.state["population"] = Group(population, random=NO_STREAM)
         run.generation, outcome = logbook[-1]["gen"], logbook.champion.outcome
         run.contest.champion = Candidate(as_solutions([logbook.champion]), outcome.seed, 0, sign * outcome.performance)
         for name, value in getattr(logbook, "contest", {}).items():

@@ -66,7 +66,9 @@ def test_elites_coverage_and_qd_score_are_those_of_one_lasting_pyribs_archive(tm
     assert list(map(len, generations)) == [60] + [30] * 15
     for outcomes, row in zip(generations, history, strict=True):
         archive.add(np.zeros((len(outcomes), 1)), [o.performance for o in outcomes], [o.descriptor for o in outcomes])
-        assert (row["coverage"], row["qd_score"]) == pytest.approx((archive.stats.coverage, archive.stats.qd_score))
+        assert (row["coverage"], row["qd_score"]) == pytest.approx(
+            (float(archive.stats.coverage), archive.stats.qd_score)
+        )
     if method != "dns":
         assert sorted(stored.simulator()(stored.population()).performance) == sorted(archive.data("objective"))
 

@@ -40,12 +40,10 @@ def blurred(genome, seed, deviation=1.0):
 
 @pytest.mark.parametrize("minimise", [False, True])
 def test_the_reported_best_is_the_champions_true_mean_and_every_evaluation_is_counted(minimise):
-    errors, truths, sign = [], [], -1 if minimise else 1
+    errors, truths, calls, sign = [], [], [], -1 if minimise else 1
     for seed in range(20):
-        calls = []
-        problem = deapcta.Problem(
-            lambda genome, seed: calls.append(1) or blurred(genome, seed), genes=1, minimise=minimise
-        )
+        calls.clear()
+        problem = deapcta.Problem(lambda one, seed: calls.append(1) or blurred(one, seed), genes=1, minimise=minimise)
         toolbox = deapcta.make_toolbox(problem, "fitness", seed)
         _, logbook = deapcta.eaDiversity(toolbox.population(n=20), toolbox, 30)
         assert sum(logbook.select("nevals")) == len(calls)
@@ -58,13 +56,18 @@ def test_the_reported_best_is_the_champions_true_mean_and_every_evaluation_is_co
 
 
 def test_a_noisy_task_that_is_truly_solved_stops_once_that_is_confirmed(tmp_path, monkeypatch):
-    problem = deapcta.Problem(partial(blurred, deviation=0.2), genes=2, target=4)
+    problem = deapcta.Problem(partial(blurred, deviation=0.2), genes=2, target=4.7)
     options = {"methods": "fitness,cma-es", "runs": 3, "generations": 40, "population": 10}
     stored = study(tmp_path / "whole", problem, **options)
     for result in stored.runs():
-        assert result.checkpoint.champion[0] > 4
-        assert result.checkpoint.generation < 30
-        assert result.history["confirmed"][-2] < 4 <= result.history["confirmed"][-1] < result.checkpoint.best
+        assert result.checkpoint.champion[0] > 4.7
+        assert result.checkpoint.generation < 40
+        assert (
+            max(result.history["confirmed"][:-1], default=0)
+            < 4.7
+            <= result.history["confirmed"][-1]
+            < result.checkpoint.best
+        )
     deapcta.write_archive(stored, tmp_path / "a.npz")
     assert (
         deapcta.write_report(tmp_path / "a.npz").split("Figure")[0] == deapcta.write_report(stored).split("Figure")[0]

@@ -68,18 +68,50 @@ def tree():
 
 KINDS = {
     "strategy": (stepped, partial(tools.mutESLogNormal, c=1, indpb=1), sum),
-    "tree": (tree, lambda one: gp.mutUniform(one, partial(gp.genGrow, min_=1, max_=2), TYPED), lambda one: gp.compile(one, TYPED)(1.0)),
-    "trees": (lambda: creator.Any_list([tree(), tree()]), changed(lambda one: gp.mutEphemeral(one[0], "all")), lambda one: gp.compile(one[0], TYPED)(1.0)),
+    "tree": (
+        tree,
+        lambda one: gp.mutUniform(one, partial(gp.genGrow, min_=1, max_=2), TYPED),
+        lambda one: gp.compile(one, TYPED)(1.0),
+    ),
+    "trees": (
+        lambda: creator.Any_list([tree(), tree()]),
+        changed(lambda one: gp.mutEphemeral(one[0], "all")),
+        lambda one: gp.compile(one[0], TYPED)(1.0),
+    ),
     "set": (lambda: creator.Any_set({1, 9, 17}), changed(toggle), sum),
-    "permutation": (lambda: creator.Any_list(random.sample(range(9), 9)), partial(tools.mutShuffleIndexes, indpb=0.3), lambda one: one[one[0]]),
-    "mixed": (lambda: creator.Any_list([1, 2.0, True, "a"]), changed(lambda one: one.__setitem__(0, random.randrange(99))), mixed),
-    "ints that turn real": (lambda: creator.Any_list([1, 2]), changed(lambda one: one.__setitem__(0, one[0] + random.choice([1, 1.0]))), lambda one: len(repr(one))),
+    "permutation": (
+        lambda: creator.Any_list(random.sample(range(9), 9)),
+        partial(tools.mutShuffleIndexes, indpb=0.3),
+        lambda one: one[one[0]],
+    ),
+    "mixed": (
+        lambda: creator.Any_list([1, 2.0, True, "a"]),
+        changed(lambda one: one.__setitem__(0, random.randrange(99))),
+        mixed,
+    ),
+    "ints that turn real": (
+        lambda: creator.Any_list([1, 2]),
+        changed(lambda one: one.__setitem__(0, one[0] + random.choice([1, 1.0]))),
+        lambda one: len(repr(one)),
+    ),
     "growing": (lambda: creator.Any_list(), changed(lambda one: one.append(random.randrange(9))), sum),
-    "layers": (lambda: creator.Any_list([np.zeros((2, 3), np.float32), np.zeros(3)]), changed(shake), lambda one: one[0].sum()),
+    "layers": (
+        lambda: creator.Any_list([np.zeros((2, 3), np.float32), np.zeros(3)]),
+        changed(shake),
+        lambda one: one[0].sum(),
+    ),
     "matrix": (lambda: creator.Any_ndarray(np.zeros((2, 2))), changed(shake), lambda one: float(one[1, 0])),
-    "dict": (lambda: creator.Any_dict({(0, 1): 0.0}), changed(lambda one: one.update({(1, random.randrange(3)): random.random()})), lambda one: sum(one.values())),
-    "attributes alone": (with_size, changed(lambda one: setattr(one, "size", (random.random(), one.size[1]))), lambda one: one.size[0]),
-}  # fmt: skip
+    "dict": (
+        lambda: creator.Any_dict({(0, 1): 0.0}),
+        changed(lambda one: one.update({(1, random.randrange(3)): random.random()})),
+        lambda one: sum(one.values()),
+    ),
+    "attributes alone": (
+        with_size,
+        changed(lambda one: setattr(one, "size", (random.random(), one.size[1]))),
+        lambda one: one.size[0],
+    ),
+}
 
 
 def problem_of(individual, mutate, score, **options):

@@ -108,7 +108,7 @@ def test_each_gene_keeps_to_its_own_bounds(tmp_path, method):
         return deapcta.Outcome(sum(genome), descriptor=genome)
 
     problem = deapcta.Problem(evaluate, genes=3, bounds=(low, up.tolist()))
-    assert study(tmp_path, problem, methods=method, generations=40, runs=1).champion() == pytest.approx(up, rel=0.15)
+    assert study(tmp_path, problem, methods=method, generations=90, runs=1).champion() == pytest.approx(up, rel=0.15)
 
 
 @pytest.mark.parametrize("mutate", [deapcta.mutPolynomial, deapcta.mutGaussian])

@@ -2,13 +2,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from deapcta.studies.checkpoints import history_dtype
 from scipy import stats
 
 from deapcta.reports import significance, statistics
 from deapcta.reports.curves import gather
-from deapcta.studies.results import RunResult
+from deapcta.studies.results import RunResult, Study
 from deapcta.studies.settings import Settings
+from deapcta.studies.storage.checkpoints import history_dtype
 
 
 def curves_of(bests, **settings):
@@ -24,7 +24,9 @@ def curves_of(bests, **settings):
             history["best"] = best
             length = settings.generations + 1 if settings.stops_at(best[-1]) else len(best)
             results.append(RunResult(method, number, SimpleNamespace(best=best[-1]), history, length))
-    return gather(results, settings, np.arange(settings.generations + 1)), settings
+    return gather(
+        results, settings, Study.sampled_generations(SimpleNamespace(settings=settings, progress=dict, unfinished=list))
+    ), settings
 
 
 @pytest.mark.parametrize(("runs", "solved"), [(9, 2), (10, 2), (50, 18)])

@@ -9,7 +9,7 @@ import deapcta
 from deapcta.cli.tables import read_rows
 from deapcta.core.randomness import seeded
 from deapcta.core.traces import sampling
-from deapcta.simulation import kinematic
+from deapcta.simulation import kinematic, stepping
 from deapcta.simulation.scoring import descriptors
 from tests.simulation import plain
 from tests.toys import ROOT, run
@@ -130,6 +130,10 @@ def test_skipping_threads_and_order_change_no_bit(name):
     assert tuple(part[::-1] for part in all_bits(deapcta.Simulator(name)(genomes[::-1]))) == expected
 
 
+def one_step(world, brain, robot):
+    stepping.step(world, brain, robot, 0)
+
+
 @pytest.mark.parametrize("skip_repeats", [False, True])
 def test_a_robot_whose_state_repeats_is_not_simulated_to_the_end(skip_repeats, monkeypatch):
     """Run as plain Python, the engine's loop shows each step that it takes."""
@@ -138,7 +142,7 @@ def test_a_robot_whose_state_repeats_is_not_simulated_to_the_end(skip_repeats, m
 
     def counted(world, brain, robot, tick):
         steps.append(tick)
-        compiled(kinematic.one_step, *blocks)(*blocks)
+        compiled(one_step, *blocks)(*blocks)
 
     def plainly(function, *given):
         blocks[:] = given

@@ -13,7 +13,9 @@ def test_an_archive_keeps_every_best_and_champion_and_samples_the_rest(tmp_path,
     whole = study(tmp_path / "s", methods="cta,bdo", generations=18, **options)
     deapcta.write_archive(whole, tmp_path / "a.npz")
     kept, expected = deapcta.load_study(tmp_path / "a.npz"), whole.dataframe()
-    expected.loc[~expected.generation.isin([0, 4, 8, 12, 16, 18]), expected.columns[4:]] = np.nan
+    expected.loc[
+        ~expected.generation.isin([0, 4, 8, 12, 16, 18]), expected.columns[4:].drop("confirmed", errors="ignore")
+    ] = np.nan
     pd.testing.assert_frame_equal(kept.dataframe(), expected)
     assert kept.settings == whole.settings
     for one, other in zip(kept.runs(), whole.runs(), strict=True):

@@ -158,7 +158,7 @@ class FifthNeighbour(deapcta.Method):
 
 
 def test_a_method_may_need_a_whole_group_and_keep_a_plain_counter(tmp_path, tiny_slices):
-    assert [run.checkpoint.state["calls"] for run in study(tmp_path, methods=[FifthNeighbour]).runs()] == [7, 7]
+    assert [run.checkpoint.state["method.calls"] for run in study(tmp_path, methods=[FifthNeighbour]).runs()] == [7, 7]
 
 
 class Forgetful(deapcta.Method):

@@ -120,7 +120,7 @@ def test_an_interruption_says_how_to_resume(tmp_path, uninterrupted, victim):
 
 
 PROGRAM = """
-import functools, multiprocessing, operator, random, sys, threading
+import functools, numpy, operator, random, threading
 from deap import base, creator, gp, tools
 import deapcta
 
@@ -129,6 +129,7 @@ creator.create("Tree", gp.PrimitiveTree, fitness=creator.Cost)
 primitives, toolbox = gp.PrimitiveSet("main", 1), base.Toolbox()
 primitives.addPrimitive(operator.add, 2)
 primitives.addEphemeralConstant("digit", functools.partial(random.randint, 0, 9))
+primitives.addEphemeralConstant("share", functools.partial(numpy.random.uniform, 0, 1))
 {lock}
 
 def evaluate(tree):

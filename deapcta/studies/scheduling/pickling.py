@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import pkgutil
 import secrets
 import sys
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from deap.base import Toolbox
 
 from deapcta.core.errors import DeapctaError, describe
 
+GLOBAL_GENERATORS = {id(pkgutil.resolve_name(name)): name for name in ("random:_inst", "numpy.random.mtrand:_rand")}
+
 
 class _Pickler(cloudpickle.Pickler):
     """With `by_name`, what a script defines at its top level is left for workers to import."""
@@ -27,6 +30,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Toolbox):  # a worker has no use for its pool
             return object.__new__, (type(value),), vars(value) | {"map": map}
+        if id(value) in GLOBAL_GENERATORS:  # or `random.uniform` would draw on a copy, which nothing seeds
+            return pkgutil.resolve_name, (GLOBAL_GENERATORS[id(value)],)
         if isinstance(value, repeat):  # in a DeltaPenalty. Python 3.14 no longer pickles these
             return repeat, (next(value),)
         name = getattr(value, "__name__", "") if self.by_name and callable(value) else ""

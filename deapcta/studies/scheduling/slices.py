@@ -22,7 +22,7 @@ from deapcta.core.traces import sampling
 from deapcta.evolution.backend import Backend, Batch
 from deapcta.evolution.contest import most_reserved
 from deapcta.evolution.evaluation import assign_outcomes
-from deapcta.evolution.group import Group
+from deapcta.evolution.group import NO_STREAM, Group
 from deapcta.evolution.individuals import Individual
 from deapcta.evolution.labelled import runs_users_code
 from deapcta.evolution.loop import Record, Run, next_generation
@@ -112,7 +112,7 @@ class Slice:
         if len(checkpoint.seeds) and isinstance(population, Group) and not isinstance(twin.space, WeightSpace):
             individuals = solutions_of(checkpoint.genomes, twin, self.problem).tolist()  # selection will change them
             assign_outcomes(individuals, population.outcomes, checkpoint.seeds.tolist())
-            population = Group.of_loop(individuals)
+            population = Group(individuals, random=NO_STREAM)
         restore(twin, checkpoint, self.problem, population if len(checkpoint.seeds) else None)
         twin.budget = min(budget, self.settings.population)
         return rehearse_algorithm(twin, self.backend, self.problem, 1)
