@@ -5,6 +5,7 @@ import pickle
 import pkgutil
 import secrets
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -60,6 +61,7 @@ def dumps(make: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
 @lru_cache(maxsize=2)
 def loads(pickled: bytes) -> Any:
     """A worker is sent the same bytes with every job, and unpickles them once."""
+    warnings.filterwarnings("ignore", "A class named", RuntimeWarning)  # the user's modules make those classes too
     try:
         _, _, make, arguments = pickle.loads(pickled)
     except Exception as error:
