@@ -7,4 +7,4 @@ __getattr__, _, _names = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __dir__() -> list[str]:
-    return sorted(set(_names) - {"GymProblem"})  # an optional extra, which `help` must not import
+    return sorted(set(_names) - {"GymProblem", "WorldEnv"})  # of an optional extra, which `help` must not import

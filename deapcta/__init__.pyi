@@ -48,6 +48,8 @@ from .problems.finding import make_toolbox as make_toolbox
 from .problems.gym import GymProblem as GymProblem
 from .problems.problem import Problem as Problem
 from .reports.report import write_report as write_report
+from .simulation.checker import check_world as check_world
+from .simulation.environment import WorldEnv as WorldEnv
 from .simulation.simulator import Simulator as Simulator
 from .studies.archives import load_study as load_study
 from .studies.archives import write_archive as write_archive
@@ -57,3 +59,6 @@ from .tasks.loading import load_task as load_task
 from .tasks.schema import Task as Task
 from .toolboxes.diversity import add_diversity as add_diversity
 from .toolboxes.ea_diversity import eaDiversity as eaDiversity
+from .worlds.maths import argmax as argmax
+from .worlds.robot_world import RobotWorld as RobotWorld
+from .worlds.world import World as World

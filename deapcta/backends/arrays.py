@@ -21,16 +21,15 @@ from deapcta.evolution.backend import Backend, Batch
 from deapcta.evolution.group import HOW_TO_SAMPLE, NO_STREAM, Group, Samples, missing
 from deapcta.evolution.hamming import Differences, summed_distances
 from deapcta.evolution.individuals import Individual, Weights
-from deapcta.networks.controller import elman_of
-from deapcta.simulation.scoring import descriptors, score, score_floor, subgoal_names
-from deapcta.simulation.simulator import as_trace
-from deapcta.tasks.schema import Task
+from deapcta.networks.controller import weights_of
+from deapcta.simulation.simulator import as_traces
+from deapcta.tasks.schema import AnyTask
 
 
 class Store(Protocol):
     """Where genomes are simulated, and where what they leave is kept by slot: on the CPU, or on a GPU."""
 
-    task: Task
+    task: AnyTask
     sample_every: int
 
     def grow(self, slots: int) -> None:
@@ -65,10 +64,14 @@ class ArrayBackend(Backend):
     """`slots` is how many genomes are likely to be held at once."""
 
     def __init__(self, store: Store, slots: int) -> None:
-        self.store, self.task, self.floor = store, store.task, score_floor(store.task)
-        self.genomes = np.zeros((slots, elman_of(self.task).genes))
+        self.store, self.task, self.rules = store, store.task, store.task.rules
+        self._bits = [
+            self.task.trials * self.task.steps * count for count in (self.task.visible, self.task.network.neurons)
+        ]
+        self.genomes = np.zeros((slots, weights_of(self.task).genes))
         self.seeds, self.performance = np.zeros(slots, np.int64), np.zeros(slots)
-        self.subgoals = np.zeros((slots, len(subgoal_names(self.task))))
+        self.subgoals = np.zeros((slots, len(self.rules.subgoals)))
+        self.has_descriptor = self.rules.descriptor_bounds() is not None
         self.groups = WeakSet[ArrayGroup]()
         store.grow(slots)
 
@@ -77,16 +80,14 @@ class ArrayBackend(Backend):
         slots = self._free_slots(len(genomes))
         self.genomes[slots], self.seeds[slots] = genomes, seeds
         began = time.perf_counter()
-        self.performance[slots], self.subgoals[slots] = score(self.task, self.store.simulate(genomes, seeds, slots))
+        self.performance[slots], self.subgoals[slots] = self.rules.score(self.store.simulate(genomes, seeds, slots))
         self.seconds, self.evaluations = self.seconds + time.perf_counter() - began, self.evaluations + len(slots)
         return [ArrayGroup(self, part) for part in _parts(slots, [batch.seeds for batch in batches])]
 
     def prepare(self, groups: Sequence[Group]) -> None:
-        task = self.task
-        bits = [task.trials * task.steps * neurons for neurons in (task.visible, task.network.hidden)]
         for group, sums in zip(groups, self.store.bit_sums([group._rows for group in groups]), strict=True):
             visible, hidden = summed_distances(sums).T
-            group.differences = Differences(visible, hidden, *bits)
+            group.differences = Differences(visible, hidden, *self._bits)
 
     def count_unchanged(self, families: Sequence[tuple[Group, Group]]) -> list[int]:
         if not families:
@@ -130,7 +131,12 @@ class ArrayGroup(Group):
         return np.ones(count)
 
     def has(self, part: str) -> NDArray[np.bool_]:
-        has_it = self._backend.subgoals.shape[1] > 0 if part == "subgoals" else part != "penalty"
+        if part == "score":
+            return super().has(part)
+        backend = self._backend
+        has_it = {"subgoals": bool(backend.rules.subgoals), "descriptor": backend.has_descriptor}.get(
+            part, part == "trace"
+        )
         return np.array([has_it]).repeat(len(self._rows))
 
     def set_scores(self, scores: Reals) -> None:
@@ -145,8 +151,8 @@ class ArrayGroup(Group):
         return self._backend.seeds[self._rows]
 
     @property
-    def floor(self) -> float:
-        return self._backend.floor
+    def floor(self) -> float | None:
+        return self._backend.rules.floor
 
     @cached_property
     def scores(self) -> Reals:
@@ -164,7 +170,12 @@ class ArrayGroup(Group):
 
     @cached_property
     def descriptors(self) -> Reals:
-        return descriptors(self._backend.task, self._backend.store.ends(self._rows))
+        if not self._backend.has_descriptor:
+            raise missing("descriptor")
+        return self._described()
+
+    def _described(self) -> Reals:
+        return self._backend.rules.descriptors(self._backend.store.ends(self._rows))
 
     @cached_property
     def differences(self) -> Differences:
@@ -178,8 +189,8 @@ class ArrayGroup(Group):
     def traces(self) -> list[Trace]:
         task, store = self._backend.task, self._backend.store
         words = store.words(self._rows).reshape(len(self), -1, task.trials, words_for(task.steps))
-        marks, parts = np.arange(task.network.hidden), zip(words, store.samples(self._rows), strict=True)
-        return [as_trace(task, own, marks, samples, store.sample_every) for own, samples in parts]
+        marks = [np.arange(task.network.neurons)] * len(self)
+        return as_traces(task, zip(words, marks, store.samples(self._rows), strict=True), store.sample_every)
 
     @cached_property
     def samples(self) -> Samples:
@@ -192,7 +203,7 @@ class ArrayGroup(Group):
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        columns = self.performance.tolist(), self.traces, self.descriptors, self._backend.subgoals[self._rows]
+        columns = self.performance.tolist(), self.traces, self._described(), self._backend.subgoals[self._rows]
         rows = zip(zip(*columns, strict=True), self.seeds.tolist(), strict=True)
         return [Outcome(*row, self.floor, seed=seed) for row, seed in rows]
 

@@ -57,10 +57,10 @@ set_option = click.option(
     help="Change a field of the task, as in network.hidden=20. May be repeated.",
 )
 engine_option = click.option(
-    "--engine", type=click.Choice(["kinematic", "box2d"], case_sensitive=False), help="The simulator."
+    "--engine", type=click.Choice(["kinematic", "box2d", "python"], case_sensitive=False), help="The simulator."
 )
 network_option = click.option(
-    "--network", type=click.Choice(["elman", "graph"], case_sensitive=False), help="In place of the task's own."
+    "--network", type=click.Choice(["elman", "graph", "mlp"], case_sensitive=False), help="In place of the task's own."
 )
 method_option = click.option("--method", help="Only this method.")
 run_option = click.option("--run", type=click.IntRange(0), help="Only this run, counted from 0.")

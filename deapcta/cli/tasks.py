@@ -60,13 +60,15 @@ def tasks() -> None:
     from deapcta.tasks.loading import builtin_tasks, load_task
 
     for name in builtin_tasks():
-        click.echo(f"{name:10} {load_task(name).description}")
+        click.echo(f"{name:19} {load_task(name).description}")
 
 
 @click.command(cls=Command)
 @click.argument("task")
 @click.option("--out", type=PATH, metavar="FILE", help="A .png, .pdf or .svg file.  [default: results/TASK.png]")
-@click.option("--toml", is_flag=True, help="Print a built-in task's file instead, to start your own from.")
+@click.option(
+    "--source", "--toml", "toml", is_flag=True, help="Print a built-in task's file instead, to start your own from."
+)
 @set_option
 def show(task: str, out: Path | None, toml: bool, changes: dict[str, Any]) -> None:
     """Check a task, and draw it."""
@@ -74,8 +76,8 @@ def show(task: str, out: Path | None, toml: bool, changes: dict[str, Any]) -> No
 
     if toml:
         if task.lower() not in builtin_tasks() or changes or out:
-            raise DeapctaError(f"--toml takes no other option, and one of {', '.join(builtin_tasks())}")
-        click.echo(builtin_tasks()[task.lower()].read_text(), nl=False)
+            raise DeapctaError(f"--source takes no other option, and one of {', '.join(builtin_tasks())}")
+        click.echo(builtin_tasks()[task.lower()].read_text("utf-8"), nl=False)
         return
 
     from deapcta.core.files import replacing, safe_name
@@ -83,14 +85,16 @@ def show(task: str, out: Path | None, toml: bool, changes: dict[str, Any]) -> No
     from deapcta.reports.arena import task_figure
     from deapcta.reports.ownership import unclaimed
     from deapcta.reports.style import theme
-    from deapcta.tasks.schema import Task
+    from deapcta.simulation.checker import check_world
+    from deapcta.tasks.schema import AnyTask
 
     found = find_task(task, changes)
-    if not isinstance(found, Task):
+    if not isinstance(found, AnyTask):
         raise DeapctaError(f"{task} has its own evaluator, so there is no arena to draw")
     out = out or unclaimed(Path("results", f"{safe_name(found.name)}.png"), SHOW_MARK)
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise DeapctaError(f"--out must end in .png, .pdf or .svg, unlike {out}")
+    check_world(found)
     out.parent.mkdir(parents=True, exist_ok=True)
     with theme(), replacing(out) as file:
         kind = out.suffix[1:].lower()

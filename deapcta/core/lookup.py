@@ -8,10 +8,15 @@ from typing import Any
 from deapcta.core.errors import DeapctaError
 
 
-def find_object(reference: str) -> Any:
-    """Import `module:object`, looking in the current folder too, as `python -m` would."""
+def look_in_current_folder() -> None:
+    """For modules, as `python -m` would."""
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
+
+
+def find_object(reference: str) -> Any:
+    """Import `module:object`."""
+    look_in_current_folder()
     module, _, name = reference.partition(":")
     try:
         return pkgutil.resolve_name(f"{module.removesuffix('.py').replace('/', '.')}:{name}")

@@ -34,9 +34,9 @@ def measure(group: Group, population: Group, plateau: float) -> dict[str, Any]:
     """
     values = (*group.differences.overall(), plateau) if group.has("trace").any() else [np.nan] * len(MEASURES)
     measures: dict[str, Any] = dict(zip(MEASURES, map(float, values), strict=True))
-    if (floor := population.floor) is not None and (has_subgoals := population.has("subgoals")).any():
+    if (has_subgoals := population.has("subgoals")).any():
         subgoals = (population if has_subgoals.all() else population[has_subgoals]).subgoals
-        measures["reached"] = ((subgoals > floor).sum(axis=0) / len(population)).tolist()
+        measures["reached"] = ((subgoals > (population.floor or 0)).sum(axis=0) / len(population)).tolist()
     return measures
 
 

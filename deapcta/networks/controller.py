@@ -1,4 +1,4 @@
-"""Either kind of network: inside a kernel, or as a plain Python callable."""
+"""Any kind of network: inside a kernel, or as a plain Python callable."""
 
 from typing import Any
 
@@ -8,20 +8,27 @@ from numpy.typing import ArrayLike, NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.lanes import Block, Record, kernel
-from deapcta.networks import elman, graph
-from deapcta.tasks.schema import Task
+from deapcta.networks import elman, graph, mlp
+from deapcta.networks.weights import WeightNetwork
+from deapcta.tasks import schema
 
-Network = elman.Elman | graph.GraphNetwork
-
-
-def elman_of(task: Task) -> elman.Elman:
-    return elman.Elman(task.inputs, task.network.hidden, task.outputs)
+Network = WeightNetwork | graph.GraphNetwork
 
 
-def network_of(task: Task) -> Network:
+def weight_network(settings: schema.Network, inputs: int, outputs: int) -> WeightNetwork:
+    if settings.kind == "mlp":
+        return mlp.MLP(inputs, settings.layers, outputs, settings.activation == "rectified")
+    return elman.Elman(inputs, settings.neurons, outputs)
+
+
+def weights_of(task: schema.AnyTask) -> WeightNetwork:
+    return weight_network(task.network, task.inputs, task.outputs)
+
+
+def network_of(task: schema.AnyTask) -> Network:
     settings = task.network
-    if settings.kind == "elman":
-        return elman_of(task)
+    if settings.kind != "graph":
+        return weights_of(task)
     return graph.GraphNetwork(task.inputs, task.outputs, settings.activation == "rectified", settings.bias_input)
 
 
@@ -29,7 +36,8 @@ def _by_kind_of_brain(name: str) -> Any:
     """The function `name` of the module that a brain belongs to. Kernels choose as they compile."""
 
     def function_for(layout: np.dtype) -> Any:
-        return getattr(graph if "links" in (layout.names or ()) else elman, name)
+        fields = layout.names or ()
+        return getattr(graph if "links" in fields else mlp if "biases" in fields else elman, name)
 
     def call(brain: Record, state: Record) -> Any:
         return function_for(brain.dtype)(brain, state)

@@ -4,26 +4,29 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from deapcta.core.arrays import copy
-from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
 from deapcta.lanes import Record, fma, scratch_for
-from deapcta.networks.activation import MAX_WEIGHT, logistic
+from deapcta.networks.activation import logistic
+from deapcta.networks.weights import WeightNetwork, add_layer, hidden_in_use
+
+__all__ = ["Elman", "hidden_in_use", "update"]
 
 
 @dataclass(frozen=True)
-class Elman:
+class Elman(WeightNetwork):
     """The shape of an Elman network. Its genome is a vector of `genes` weights."""
 
     inputs: int
     hidden: int
     outputs: int
 
+    def __str__(self) -> str:
+        return f"{self.inputs}-{self.hidden}-{self.outputs} Elman network"
+
     @property
     def brain_dtype(self) -> np.dtype:
-        """The parts of the genome, in order."""
         shapes = {
             "input_to_hidden": (self.inputs, self.hidden),
             "hidden_bias": (self.hidden,),
@@ -36,35 +39,8 @@ class Elman:
         }
         return np.dtype([(name, "f4", shape) for name, shape in shapes.items()])
 
-    @property
-    def genes(self) -> int:
-        return self.brain_dtype.itemsize // 4
-
     def state_fields(self, brain: np.dtype) -> list[tuple[Any, ...]]:
-        sizes = {"inputs": self.inputs, "outputs": self.outputs, "hidden": self.hidden, "context": self.hidden}
-        return [(name, "f4", (size,)) for name, size in sizes.items()]
-
-    def brains(self, genomes: list[ArrayLike]) -> tuple[NDArray[Any], list[NDArray[np.int64]]]:
-        """Check genomes, and return them as records, with each one's hidden marks."""
-        vectors, genes = [np.asarray(genome, float) for genome in genomes], self.genes
-        for row, vector in enumerate(vectors, 1):
-            if vector.shape != (genes,):
-                raise DeapctaError(
-                    f"genome {row} has {vector.size} genes, but a "
-                    f"{self.inputs}-{self.hidden}-{self.outputs} Elman network has {genes}"
-                )
-        weights = np.array(vectors).reshape(-1, genes)
-        for row, gene in np.argwhere(~(abs(weights) <= MAX_WEIGHT)):
-            raise DeapctaError(f"gene {gene + 1} of genome {row + 1} is {weights[row, gene]}, not a usable weight")
-        return weights.astype(np.float32).view(self.brain_dtype)[:, 0], [np.arange(self.hidden)] * len(weights)
-
-
-@inlined
-def add_layer(totals: Record, values: Record, weights: Record) -> None:
-    for source in range(len(values)):
-        value = values[source]
-        for target in range(len(totals)):
-            totals[target] = fma(weights[source][target], value, totals[target])
+        return [*super().state_fields(brain), ("context", "f4", (self.hidden,))]
 
 
 @inlined
@@ -84,8 +60,3 @@ def update(brain: Record, state: Record) -> None:
         kept = fma(brain.context_to_itself[unit], state.context[unit], brain.context_bias[unit])
         state.context[unit] = logistic(fma(brain.hidden_to_context[unit], state.hidden[unit], kept))
         state.hidden[unit] = logistic(to_hidden[unit])
-
-
-@inlined
-def hidden_in_use(brain: Record, state: Record) -> int:
-    return len(state.hidden)

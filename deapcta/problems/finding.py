@@ -3,7 +3,7 @@
 import os
 import re
 from copy import copy
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from deap.base import Toolbox
 from pydantic import ValidationError
@@ -12,10 +12,11 @@ from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.lookup import find_object
 from deapcta.methods.catalogue import MethodLike
 from deapcta.problems.problem import UNNAMED, Problem
-from deapcta.problems.robots import RobotProblem
+from deapcta.problems.simulated import SimulatedProblem
 from deapcta.simulation.simulator import EngineName
-from deapcta.tasks.loading import TaskLike, load_task
-from deapcta.tasks.schema import Task, merged
+from deapcta.tasks.loading import TaskLike, is_world, load_task
+from deapcta.tasks.schema import AnyTask, NetworkKind
+from deapcta.worlds.sections import merged
 
 ProblemLike: TypeAlias = TaskLike | Problem | Toolbox
 
@@ -28,24 +29,19 @@ def with_network(changes: dict[str, Any] | None, network: str | None) -> dict[st
     return merged(changes or {}, {"network": {"kind": network}} if network else {})
 
 
-def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network: str | None = None) -> Task | Problem:
-    """Resolve a built-in name, a TOML file, a `module:object` or an object. `changes` go to `Task.changed`."""
-    changes = with_network(changes, network)
-    found = find_object(str(task)) if is_reference(task) else task
+def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network: str | None = None) -> Any:
+    """Resolve a built-in name, a TOML file, a `module:object` or an object to a task or a problem, and change it."""
+    changes, found = with_network(changes, network), find_object(str(task)) if is_reference(task) else task
     if isinstance(found, Problem | Toolbox):
-        if changes:
-            raise DeapctaError(
-                f"{getattr(found, 'name', task)} has its own evaluator, so it has no network or task fields to set"
-            )
-        problem = copy(found) if isinstance(found, Problem) else Problem(toolbox=found)
-        if problem.name == UNNAMED and isinstance(task, str):
-            problem.name = task
-        return problem
-    if not isinstance(found, Task | str | os.PathLike):
-        raise DeapctaError(f"{task} is a {type(found).__name__}, not a deapcta.Task, a deapcta.Problem or a toolbox")
-    if str(task).endswith(".py"):
+        found = copy(found) if isinstance(found, Problem) else Problem(toolbox=found)
+        if found.name == UNNAMED and isinstance(task, str):
+            found.name = task
+    elif not (isinstance(found, AnyTask | str | os.PathLike) or is_world(found)):
+        raise DeapctaError(f"{task} is a {type(found).__name__}, not a deapcta.Task, World or Problem, or a toolbox")
+    elif str(task).endswith(".py"):
         raise DeapctaError(f"say which object in {task} is the task, as in {str(task).removesuffix('.py')}:toolbox")
-    found = load_task(found)
+    else:
+        found = load_task(found, str(task) if is_reference(task) else "")
     try:
         return found.changed(**changes) if changes else found
     except ValidationError as error:
@@ -54,8 +50,8 @@ def find_task(task: ProblemLike, changes: dict[str, Any] | None = None, network:
 
 def find_problem(task: ProblemLike, engine: EngineName = "kinematic") -> Problem:
     found = find_task(task)
-    if isinstance(found, Task):
-        return RobotProblem(found, engine)
+    if isinstance(found, AnyTask):
+        return SimulatedProblem(found, engine)
     if engine != "kinematic":
         raise DeapctaError(f"{found.name} has its own evaluator, so it has no engine to choose")
     return found
@@ -67,13 +63,13 @@ def make_toolbox(
     seed: int | None = None,
     *,
     run: int = 0,
-    network: Literal["elman", "graph"] | None = None,
+    network: NetworkKind | None = None,
     engine: EngineName = "kinematic",
 ) -> Toolbox:
     """An ordinary DEAP toolbox for `eaDiversity`. Any part can be registered anew.
 
     Args:
-        task: a built-in name, a TOML file, a `module:object`, a `Task`, a `Problem` or a toolbox.
+        task: a built-in name, a TOML file, a `module:object`, a `Task`, a `World`, a `Problem` or a toolbox.
         method: a name with any settings, a `Method`, or a function of the group.
         seed, run: with these, it evolves exactly what that run of `deapcta run` does. With no seed, its
             random numbers come from `random`.

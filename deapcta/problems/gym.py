@@ -3,17 +3,19 @@
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import ValidationError
 
-from deapcta.core.errors import DeapctaError
+from deapcta.core.errors import DeapctaError, explain
 from deapcta.core.outcomes import Outcome
 from deapcta.core.recorder import Recorder
-from deapcta.networks.controller import Controller
-from deapcta.networks.elman import Elman
-from deapcta.problems.problem import Problem
+from deapcta.networks.controller import Controller, weight_network
+from deapcta.problems.problem import SETTINGS, Problem, changed_arguments
+from deapcta.tasks.schema import Network
+from deapcta.worlds.sections import merged
 
 try:
     from gymnasium import spaces
@@ -29,7 +31,7 @@ SHARED_OBJECT_LOCK = threading.RLock()  # an environment that was given as an ob
 
 
 class GymProblem(Problem):
-    """An Elman network for an environment with flat observations, and box, discrete or binary actions.
+    """A network for an environment with flat observations, and box, discrete or binary actions.
 
     Performance is the mean return, and the descriptor is each episode's last observation.
     Bounded observations are scaled to [−1, 1], and an input's bit is 1 above 0.
@@ -40,7 +42,8 @@ class GymProblem(Problem):
         episodes: how many episodes make one evaluation.
         episode_seed: fixes the starts. With None, each evaluation has its own, and the task is noisy.
         target: a run that reaches this return stops.
-        hidden: the network's hidden neurons.
+        network, hidden, activation: its kind; its hidden neurons, for an MLP perhaps by layer; and an MLP's activation.
+        eta, genes_mutated, bounds, noisy: as for `Problem`.
         descriptor_bounds: (low, up) for MAP-Elites and coverage. They are −1 and 1 if all observations are bounded.
 
     Raises:
@@ -51,13 +54,26 @@ class GymProblem(Problem):
         self,
         environment: EnvironmentLike,
         *,
-        hidden: int = 8,
+        network: Literal["elman", "mlp"] = "elman",
+        hidden: int | Sequence[int] = 8,
+        activation: Literal["tanh", "rectified"] = "tanh",
         episodes: int = 1,
         episode_seed: int | None = 0,
         target: float | None = None,
         descriptor_bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        eta: float | None = None,
+        genes_mutated: float | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        noisy: bool | None = None,
         **options: Any,
     ) -> None:
+        self._own_arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
+        try:
+            self._settings = Network.model_validate({"kind": network, "hidden": hidden, "activation": activation})
+        except ValidationError as error:
+            raise explain(error, "the network") from None
+        if network == "graph" or episodes < 1:
+            raise DeapctaError("a GymProblem's network is elman or mlp, and it has at least 1 episode")
         self.episodes, self.episode_seed = episodes, episode_seed
         self._source, self._this_thread = Source(environment, options), threading.local()
         observations, actions, name = self.env.observation_space, self.env.action_space, self._source.name(self.env)
@@ -70,7 +86,7 @@ class GymProblem(Problem):
         bounded = (low > -UNBOUNDED) & (high < UNBOUNDED) & (low < high)
         low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
         self._middle, self._half_range = (low + high) / 2, (high - low) / 2
-        self.network = Elman(len(low), hidden, spaces.flatdim(actions))
+        self.network = weight_network(self._settings, len(low), spaces.flatdim(actions))
         self.steps = time_limit(self.env)
         if descriptor_bounds is None and bounded.all():
             descriptor_bounds = -1, np.ones(episodes * len(low))
@@ -80,6 +96,10 @@ class GymProblem(Problem):
             target=target,
             name=name.replace("/", "-"),
             descriptor_bounds=descriptor_bounds,
+            eta=eta,
+            genes_mutated=genes_mutated,
+            bounds=bounds,
+            noisy=noisy,
         )
 
     @property
@@ -94,6 +114,21 @@ class GymProblem(Problem):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _this_thread=threading.local())
+
+    def changed(self, **changes: Any) -> Self:
+        """As for any `Problem`. It also has `episodes`, `episode_seed`, and `network` as in a task file."""
+        network = changes.pop("network", {})
+        settings = Network.model_validate(merged(self._settings.model_dump(), network))
+        known: dict[str, Any] = {name: SETTINGS[name] for name in ("target", "noisy")} | {
+            "episodes": int,
+            "episode_seed": int,
+        }
+        arguments = self._own_arguments | changed_arguments(changes, known, self.name)
+        arguments |= {"network": settings.kind, "hidden": settings.hidden, "activation": settings.activation}
+        options = arguments.pop("options")
+        (problem := object.__new__(type(self))).__setstate__(self.__getstate__())
+        GymProblem.__init__(problem, **arguments, **options)
+        return problem
 
     def policy(self, genome: ArrayLike) -> "Policy":
         """A genome as a function from an observation to an action. Make a new one for each episode."""
@@ -122,7 +157,13 @@ class GymProblem(Problem):
         return (spaces.flatten(self.env.observation_space, observation) - self._middle) / self._half_range
 
     def description(self) -> dict[str, Any]:
-        settings = {"hidden": self.network.hidden, "episodes": self.episodes, "episode_seed": self.episode_seed}
+        settings: dict[str, Any] = {
+            "hidden": self.network.hidden,
+            "episodes": self.episodes,
+            "episode_seed": self.episode_seed,
+        }
+        if self._settings.kind == "mlp":
+            settings |= {"layers": list(self._settings.layers), "activation": self._settings.activation}
         return super().description() | settings | self._outline
 
 

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from deap import tools
 from deap.base import Toolbox
 from numpy.typing import ArrayLike
+from pydantic import create_model
 
 from deapcta.core.bounds import Bounds
 from deapcta.core.errors import DeapctaError
@@ -23,9 +24,12 @@ from deapcta.evolution.mutation import mutPolynomial
 from deapcta.evolution.space import SearchSpace
 from deapcta.methods.catalogue import MethodLike
 from deapcta.problems.encoding import Encoding, OwnEncoding
+from deapcta.tasks.variation import Variation
 from deapcta.toolboxes.diversity import add_diversity, is_noisy
 
 UNNAMED = "problem"
+CACHED = ("encoding", "_example", "is_vector")
+SETTINGS: dict[str, type] = {"target": float, "cxpb": float, "mutpb": float, "noisy": bool}
 
 
 class Problem:
@@ -38,6 +42,8 @@ class Problem:
         evaluate: returns (performance, trace) or an `Outcome`. It is given a `seed` if it takes one.
         genes: the length of a weight vector.
         bounds: (low, up) for the `genes`, by default (−5, 5). Each is one number, or one for each gene.
+        eta, genes_mutated: for the `genes`: polynomial mutation's index, 15 by default, and how many change on
+            average, 10 by default.
         toolbox: its individuals may be vectors, trees, sets, or other containers of numbers, text and arrays.
         minimise: whether lower performance is better. A toolbox's fitness weights say so themselves.
         target: a run that performs this well is solved, and stops.
@@ -56,6 +62,7 @@ class Problem:
     subgoals: tuple[str, ...] = ()
     milestone: float | None = None
     steps: int | None = None  # of the longest trial
+    is_users = True  # whether it runs code that may be edited
     threaded = False  # whether one evaluation of a batch can use several cores
 
     def __init__(
@@ -64,6 +71,8 @@ class Problem:
         *,
         genes: int | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        eta: float | None = None,
+        genes_mutated: float | None = None,
         toolbox: Toolbox | None = None,
         minimise: bool | None = None,
         target: float | None = None,
@@ -75,6 +84,7 @@ class Problem:
         encode: Callable[[Any], Any] | None = None,
         decode: Callable[[Any], Any] | None = None,
     ) -> None:
+        self._given = {name: value for name, value in locals().items() if name != "self"}
         if not (0 <= cxpb <= 1 and 0 <= mutpb <= 1 and (target is None or math.isfinite(target))):
             raise DeapctaError("cxpb and mutpb are chances from 0 to 1, and a target is a finite number")
         if (encode is None) != (decode is None):
@@ -95,6 +105,13 @@ class Problem:
             self._use_weights(genes, (-5, 5) if bounds is None else bounds, bool(minimise))
         elif bounds is not None:
             raise DeapctaError("bounds are for `genes`. A toolbox's own operators keep its individuals in range")
+        self._mutation = {
+            name: value for name, value in {"eta": eta, "genes_mutated": genes_mutated}.items() if value is not None
+        }
+        if genes is not None and not hasattr(self.parts, "mutate"):
+            self._use_polynomial_mutation(genes, Variation.model_validate(self._mutation))
+        elif self._mutation:
+            raise DeapctaError("eta and genes_mutated are for `genes`. A toolbox's own `mutate` has its own settings")
         missing = [part for part in ("individual", "mutate") if not hasattr(self.parts, part)]
         if missing or not (hasattr(self.parts, "evaluate") or hasattr(self.parts, "evaluate_batch")):
             raise DeapctaError(
@@ -104,7 +121,22 @@ class Problem:
             raise DeapctaError(f"minimise={minimise} contradicts the toolbox's first fitness weight: change its sign")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("encoding", "_example")}
+        return {name: value for name, value in vars(self).items() if name not in CACHED}
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with other settings, named as for `--set`: `changed(variation={"eta": 20}, cxpb=0.5)`.
+
+        Args:
+            changes: `target`, `cxpb`, `mutpb`, `noisy`, and in `variation`: `eta`, `genes_mutated` and `weight_limit`.
+
+        Raises:
+            DeapctaError: if the problem has no such setting, or a value is out of range.
+        """
+        arguments: dict[str, Any] = self._given | {"name": self.name} | changed_arguments(changes, SETTINGS, self.name)
+        problem = object.__new__(type(self))
+        vars(problem).update({name: value for name, value in vars(self).items() if name not in CACHED})
+        Problem.__init__(problem, **arguments)
+        return problem
 
     def toolbox(self, method: MethodLike = "cta", seed: int | None = None, run: int = 0) -> Toolbox:
         """A toolbox for one run, as `make_toolbox` gives it."""
@@ -178,6 +210,7 @@ class Problem:
     def description(self) -> dict[str, Any]:
         """What a study records, and compares on resuming. Code is compared by what it does."""
         outline: dict[str, Any] = {"target": self.target, "minimised": self.sign < 0, "cxpb": self.cxpb}
+        outline |= {name: value for name, value in self._mutation.items() if value != getattr(Variation(), name)}
         if self.mutpb != 1:
             outline["mutpb"] = self.mutpb
         if self.is_vector:
@@ -190,8 +223,11 @@ class Problem:
             raise DeapctaError("genes is at least 1, and bounds are (low, up): each one number, or one for each gene")
         self.bounds = Bounds.checked(*bounds, genes)
         self.parts.register("individual", _weights, genes, bounds, minimise)
-        if not hasattr(self.parts, "mutate"):
-            self.parts.register("mutate", mutPolynomial, low=bounds[0], up=bounds[1])
+
+    def _use_polynomial_mutation(self, genes: int, variation: Variation) -> None:
+        low, up = self._given["bounds"] if self._given["bounds"] is not None else (-5, 5)
+        rate = variation.genes_mutated / genes
+        self.parts.register("mutate", mutPolynomial, eta=variation.eta, low=low, up=up, indpb=rate)
 
     @cached_property
     def _example(self) -> Individual:
@@ -201,6 +237,26 @@ class Problem:
             raise DeapctaError(f"the toolbox's `individual` gave a {type(example).__name__}, which has no fitness")
         check_fitness(example.fitness)
         return example
+
+
+def changed_arguments(changes: dict[str, Any], settings: dict[str, type], name: str) -> dict[str, Any]:
+    """A problem's arguments for what `--set` says."""
+    variation, others = (
+        changes.get("variation", {}),
+        {key: value for key, value in changes.items() if key != "variation"},
+    )
+    known = [*settings, *(f"variation.{field}" for field in ("eta", "genes_mutated", "weight_limit"))]
+    named = [
+        *others,
+        *([f"variation.{field}" for field in variation] if isinstance(variation, dict) else ["variation"]),
+    ]
+    if unknown := [field for field in named if field not in known]:
+        raise DeapctaError(f"{name} has its own evaluator, and no `{unknown[0]}` to set. It has {', '.join(known)}")
+    arguments = Variation.model_validate(variation).model_dump(include=set(variation))
+    if limit := arguments.pop("weight_limit", None):
+        arguments["bounds"] = -limit, limit
+    fields: dict[str, Any] = {key: (settings[key], ...) for key in others}
+    return arguments | dict(create_model("Changes", **fields)(**others))
 
 
 def _descriptor_bounds(pair: Any) -> Bounds:

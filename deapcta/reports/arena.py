@@ -1,117 +1,106 @@
-"""Drawing a task, and paths through it."""
+"""Still pictures of a task: its starts, paths through it, and the states of a world that has no drawing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, Rectangle
 
 from deapcta.reports.style import colour, new_figure, panels_for
-from deapcta.tasks.geometry import unit_vector
-from deapcta.tasks.schema import Task
+from deapcta.simulation.python_engine import first_states
+from deapcta.tasks.schema import AnyTask
+from deapcta.worlds.drawing import DOOR, draw_fixed, draw_state
+from deapcta.worlds.rules import Symbol, disc
 
-WALL, LIGHT, BALL = "#3b4252", "#f0c419", "#c2410c"
 MOST_STARTS_IN_KEY = 4
+MOST_CURVES = 10
 INCHES_A_SYMBOL = 1.05
 
 
-def draw_arena(axes: Axes, task: Task, with_balls: bool = True) -> None:
-    (left, top), (right, bottom) = task.arena.interior
-    rim = max(right - left, bottom - top) / 80
-    axes.set(xlim=(left - rim, right + rim), ylim=(bottom + rim, top - rim), aspect="equal")
-    axes.set_axis_off()
-    walls = [box.corners() for box in task.arena.boxes() + task.arena.borders(rim)]
-    axes.add_collection(PolyCollection(walls, color=WALL, linewidth=1, zorder=3), autolim=False)
-    if balls := task.balls:
-        area = axes.add_patch(Circle(balls.basket.centre, balls.basket.radius, color=LIGHT, alpha=0.35, linewidth=0))
-        area.set_clip_path(Rectangle((left, top), right - left, bottom - top, transform=axes.transData))
-        axes.plot(
-            *np.reshape(balls.basket.lights, (-1, 2)).T,
-            "*",
-            color=LIGHT,
-            markeredgecolor=WALL,
-            markeredgewidth=0.4,
-            markersize=9,
-            zorder=4,
-        )
-        for index, place in enumerate(balls.places if with_balls else ()):
-            axes.add_patch(Circle(place, balls.radius, color=BALL, zorder=4))
-            if balls.in_order:
-                axes.annotate(str(index), place, (5, 3), textcoords="offset points", fontsize="small")
-    if goal := task.goal:
-        axes.add_patch(Circle(goal.place, goal.radius or task.robot.radius, color=LIGHT, alpha=0.5))
-        axes.plot(*goal.place, "*", color=LIGHT, markeredgecolor=WALL, markeredgewidth=0.6, markersize=12, zorder=4)
-    if lights := task.lights:
-        for index, switch in enumerate(lights.switches):
-            axes.add_patch(
-                Circle(switch.place, lights.radius, facecolor=LIGHT if switch.lit else "white", edgecolor=WALL)
-            )
-            axes.text(*switch.place, str(index), ha="center", va="center_baseline", fontsize="x-small", zorder=6)
-            for light in switch.turns_on:
-                wire = {"arrowstyle": "->", "color": "0.75", "shrinkA": 9, "shrinkB": 9, "linewidth": 0.8}
-                axes.annotate("", lights.switches[light].place, switch.place, arrowprops=wire, zorder=0)
+def draw_starts(axes: Axes, task: AnyTask) -> None:
+    """The task as its trials begin. A world draws only its first, since they would cover each other."""
+    states = first_states(task)
+    draw_fixed(axes, task)
+    for state in (
+        states[:1] if task.rules.can_fail else states[np.unique(states["objects"], axis=0, return_index=True)[1]]
+    ):
+        draw_state(axes, task, state)
+    for index, state in enumerate(states if task.robot else ()):
+        assert task.robot
+        x, y, radius = state["x"], state["y"], task.robot.radius
+        disc(axes, (x, y), radius, fill=False, color=colour(index), linewidth=1.5, zorder=5)
+        axes.plot([x, x + radius * state["cos"]], [y, y + radius * state["sin"]], color=colour(index), zorder=5)
 
 
-def draw_starts(axes: Axes, task: Task) -> None:
-    radius = task.robot.radius
-    for index, (x, y, heading) in enumerate(task.robot.starts):
-        cos, sin = unit_vector(heading)
-        axes.add_patch(Circle((x, y), radius, fill=False, color=colour(index), linewidth=1.5, zorder=5))
-        axes.plot([x, x + radius * cos], [y, y + radius * sin], color=colour(index), zorder=5)
+def start_symbols(task: AnyTask) -> list[Symbol]:
+    starts = range(task.trials if task.robot and task.trials <= MOST_STARTS_IN_KEY else 0)
+    return [Symbol(f"start {index + 1}", "o", "none", colour(index)) for index in starts]
 
 
-def start_symbols(task: Task) -> list[Line2D]:
-    starts = range(task.trials if task.trials <= MOST_STARTS_IN_KEY else 0)
-    return [symbol(f"start {index + 1}", "o", "none", colour(index)) for index in starts]
-
-
-def draw_key(figure: Figure, task: Task, robot_symbols: list[Line2D]) -> None:
+def draw_key(figure: Figure, task: AnyTask, robot_symbols: list[Symbol]) -> None:
     """Say under the arena what its symbols are."""
-    symbols = list(robot_symbols)
-    if task.balls:
-        symbols += [symbol("ball", "o", BALL, BALL), symbol("basket", "o", (LIGHT, 0.35), "none")]
-        symbols += [symbol("its lights", "*", LIGHT)]
-    if task.goal:
-        symbols += [symbol("goal", "*", LIGHT)]
-    if task.lights:
-        symbols += [symbol("lit at first", "o", LIGHT), symbol("turns on", r"$\rightarrow$", "0.6", "0.6")]
-        symbols += [symbol(f"the goal is light {len(task.lights.switches) - 1}", "", "none")]
-    columns = min(len(symbols), int(figure.get_figwidth() / INCHES_A_SYMBOL))
-    figure.legend(handles=symbols, loc="outside lower center", ncols=columns, fontsize="small", handletextpad=0.2)
+    doors = [Symbol("door", "s", DOOR, DOOR)] if task.arena and task.arena.doors else []
+    handles = [
+        Line2D([], [], label=label, marker=marker, markerfacecolor=face, markeredgecolor=edge, markersize=9, ls="")
+        for label, marker, face, edge in [*robot_symbols, *doors, *task.rules.symbols()]
+    ]
+    if columns := min(len(handles), int(figure.get_figwidth() / INCHES_A_SYMBOL)):
+        figure.legend(handles=handles, loc="outside lower center", ncols=columns, fontsize="small", handletextpad=0.2)
 
 
-def symbol(label: str, marker: str, face: Any, edge: Any = WALL, **style: Any) -> Line2D:
-    look = {"markerfacecolor": face, "markeredgecolor": edge, "markersize": 9, "linestyle": ""}
-    return Line2D([], [], label=label, marker=marker, **look | style)
-
-
-def task_figure(task: Task) -> Figure:
-    (left, top), (right, bottom) = task.arena.interior
+def task_figure(task: AnyTask) -> Figure:
+    (left, top), (right, bottom) = task.arena.interior if task.arena else ((0, 0), (4, 3))
     figure = new_figure(6.4, 1.2 + 5.7 * np.clip((bottom - top) / (right - left), 0.3, 1.3))
     axes = figure.subplots()
-    draw_arena(axes, task)
     draw_starts(axes, task)
-    axes.set_axis_on()  # for reading off coordinates
-    axes.set(xlabel="x", ylabel="y")
+    if task.rules.has_drawing:
+        axes.set_axis_on()  # for reading off coordinates
+        axes.set(xlabel="x", ylabel="y")
+    else:
+        fields = task.rules.curves(first_states(task)[:1])
+        lines = [f"{name} = {', '.join(f'{value:.4g}' for value in values[0, :8])}" for name, values in fields.items()]
+        axes.text(
+            0.5, 0.5, "\n".join(["It has no `draw`. Its first state is:", "", *lines[:20]]), ha="center", va="center"
+        )
     axes.set_title(f"{task.name}\n{task.description}".strip(), fontsize="medium", wrap=True)
     draw_key(figure, task, start_symbols(task))
     return figure
 
 
-def paths_figure(task: Task, paths: dict[str, Sequence[Any]]) -> Figure:
+def paths_figure(task: AnyTask, paths: Mapping[str, Sequence[Any]]) -> Figure:
     """A panel for each title, with a path for each trial. A path is an array of (x, y) rows."""
     figure, panels = panels_for(len(paths), 4.7 + 0.2 * max(title.count("\n") for title in paths))
+    starts = task.rules.path(first_states(task))
+    assert starts is not None
     for axes, (title, trials) in zip(panels, paths.items(), strict=True):
-        draw_arena(axes, task)
         draw_starts(axes, task)
         for index, path in enumerate(trials):
-            axes.plot(
-                *np.vstack([task.robot.starts[index][:2], path]).T, color=colour(index), linewidth=0.8, alpha=0.85
-            )
+            axes.plot(*np.vstack([starts[index], path]).T, color=colour(index), linewidth=0.8, alpha=0.85)
         axes.set_title(title, fontsize="medium")
     draw_key(figure, task, start_symbols(task))
+    return figure
+
+
+def draw_curves(axes: Axes, task: AnyTask, trials: Sequence[Any]) -> None:
+    """Each field by step, in a band of its own that spans its range. Trials differ in colour."""
+    by_trial = [task.rules.curves(states) for states in trials]
+    names, labels = list(by_trial[0])[:MOST_CURVES], []
+    for band, name in enumerate(names):
+        values = np.concatenate([curves[name] for curves in by_trial])
+        low, high = (extreme(values, where=np.isfinite(values), initial=values[0, 0]) for extreme in (np.min, np.max))
+        labels.append(f"{name}\n{low:.3g} to {high:.3g}")
+        axes.axhspan(band - 0.45, band + 0.45, color="0.96", zorder=0)
+        for index, curves in enumerate(by_trial):
+            heights = band + 0.4 - 0.8 * (curves[name][:, :MOST_CURVES] - low) / (high - low or 1)
+            axes.plot(np.arange(1, len(heights) + 1), heights, color=colour(index), linewidth=1)
+    axes.set_yticks(range(len(names)), labels, fontsize="x-small")
+    axes.set(xlim=(0, max(map(len, trials))), ylim=(len(names) - 0.5, -0.5), xlabel="Step")
+
+
+def states_figure(task: AnyTask, trials: Sequence[Any], title: str) -> Figure:
+    figure = new_figure(8, 5)
+    draw_curves(axes := figure.subplots(), task, trials)
+    axes.set_title(title, fontsize="medium")
     return figure

@@ -94,7 +94,7 @@ def _shortfall(methods: list[MethodCurves], settings: Settings) -> Iterator[str]
 
 
 def _luck(study: Study) -> Iterator[str]:
-    robot = study.settings.task.get("robot", {})
+    robot = study.settings.task.get("robot") or {}
     if study.settings.format == 1 and (robot.get("sensor_noise") or robot.get("motor_noise")):
         yield "The task is noisy, and each best is a single evaluation, which may be luck. Redo the study to be sure."
 

@@ -9,31 +9,15 @@ from matplotlib.patches import FancyArrowPatch
 
 from deapcta.core.graphs import Graph
 from deapcta.reports.style import colour, panels_for
-from deapcta.tasks.schema import Bumper, Laser, Slice, Task
+from deapcta.tasks.schema import AnyTask
 
 EXCITES, INHIBITS = colour(0), colour(3)
 
 
-def input_names(task: Task) -> list[str]:
-    names = []
-    for sensor in task.robot.sensors:
-        if isinstance(sensor, Laser):
-            names.append(f"laser {sensor.angle:+g}°")
-        elif isinstance(sensor, Slice):
-            names.append(f"{sensor.sees if sensor.light is None else f'light {sensor.light}'} {sensor.angle:+g}°")
-        else:
-            names.append(f"bumper {sensor.side}" if isinstance(sensor, Bumper) else sensor.kind)
-    return names
-
-
-def output_names(task: Task) -> list[str]:
-    return ["left", "right", "gripper"][: task.outputs]
-
-
-def networks_figure(task: Task, graphs: dict[str, Graph]) -> Figure:
+def networks_figure(task: AnyTask, graphs: dict[str, Graph]) -> Figure:
     figure, panels = panels_for(len(graphs), 4.6)
     for axes, (title, graph) in zip(panels, graphs.items(), strict=True):
-        _draw(axes, graph, [*input_names(task), "bias"][: graph.inputs] + output_names(task))
+        _draw(axes, graph, [*task.input_names, "bias"][: graph.inputs] + list(task.rules.output_names))
         axes.set_title(title, fontsize="medium")
     figure.supxlabel("Blue excites, red inhibits. Grey cannot affect an output.", fontsize="small")
     return figure

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from deapcta.core.errors import DeapctaError
-from deapcta.tasks.geometry import Box, Point
 from deapcta.tasks.schema import Task
+from deapcta.worlds.geometry import Box, Point
 
 try:
     with warnings.catch_warnings():  # under -W error, a warning in this import is a segfault
@@ -81,9 +81,10 @@ class Scene:
         )
         self.robot.CreateCircleFixture(radius=1, density=1, friction=0)
         self.has_long_steps = task.robot.speed > task.robot.radius
-        self.has_solid_balls, self.touched_balls = task.balls and task.balls.solid, list[int]()
+        balls = task.rules.cargo
+        self.has_solid_balls, self.touched_balls = balls and balls.solid, list[int]()
         self.balls: dict[int, Any] = {}
-        if balls := task.balls:
+        if balls:
             basket = world.CreateStaticBody(position=[value * scale for value in balls.basket.centre])
             self.basket = basket.CreateCircleFixture(radius=balls.basket.radius * scale, isSensor=True, maskBits=0)
             radius = balls.radius * scale

@@ -12,13 +12,21 @@ import numpy as np
 
 from deapcta.lanes import Block, Record, kernel, where
 from deapcta.simulation.bodies import Scene, Sight, check_scale
-from deapcta.simulation.control import STEPS_PER_BURST, glimpse_objects, think
+from deapcta.simulation.control import (
+    STEPS_PER_BURST,
+    fill_inputs,
+    find_touched,
+    glimpse_objects,
+    is_running,
+    set_wheels,
+    think,
+)
 from deapcta.simulation.records import world_record
-from deapcta.simulation.rules import find_touched
 from deapcta.simulation.shadows import depth_in_shade, margin_for, may_have_changed
 from deapcta.simulation.trials import Trials
-from deapcta.tasks.geometry import Point
 from deapcta.tasks.schema import Task
+from deapcta.worlds import rules
+from deapcta.worlds.geometry import Point
 
 LANES = 64
 SHORTEST_RAY = 1e-4  # metres: Box2D refuses a ray with no length
@@ -30,6 +38,7 @@ class Box2DEngine:
 
     def __init__(self, task: Task) -> None:
         check_scale(task)
+        self.cargo = task.rules.cargo
         self.task, self.scale = task, 1 / task.robot.radius
         self.boxes = task.arena.boxes() + task.arena.borders(depth=2 * task.robot.radius)
         self.record = world_record(task)
@@ -72,7 +81,7 @@ class Box2DEngine:
         scenes = {lane: Scene(task, self.boxes, task.robot.starts[trial % count]) for lane, trial in enumerate(group)}
         sight = Sight(self.boxes, self.scale)
         look, decide = kernel(_look, self.world, robot), kernel(_decide, self.world, brain, robot)
-        can_skip_rays = not (task.balls and task.balls.solid)
+        can_skip_rays = not (self.cargo and self.cargo.solid)
         for step in range(task.steps):
             look(self.world, robot, can_skip_rays)
             self._read_lasers(sight, list(scenes), robot)
@@ -109,7 +118,7 @@ class Box2DEngine:
 
     def _touch(self, scenes: dict[int, Scene], robot: Block) -> None:
         """Replace what distances alone found: the basket is a sensor fixture, and a solid ball must be met."""
-        if not (balls := self.task.balls):
+        if not (balls := self.cargo):
             return
         touched, basket = robot["objects"]["touched"], len(balls.places)
         for lane in scenes.keys() & np.flatnonzero(robot["held"] >= 0).tolist():
@@ -132,7 +141,7 @@ class Box2DEngine:
         states[:2] *= unit
         for name, values in zip(("x", "y", "cos", "sin", "plus_bumper", "minus_bumper"), states, strict=True):
             robot[name][lanes] = values
-        if self.task.balls and self.task.balls.solid:
+        if self.cargo and self.cargo.solid:
             x, y = robot["objects"]["x"], robot["objects"]["y"]
             for lane, scene in scenes.items():
                 for ball, body in scene.balls.items():
@@ -161,4 +170,9 @@ def _look(world: Record, robot: Record, can_skip_rays: bool) -> None:
 
 
 def _decide(world: Record, brain: Record, robot: Record, tick: int) -> None:
-    think(world, brain, robot, tick)
+    running = is_running(world, robot)
+    fill_inputs(world, robot)
+    think(world, brain, robot, tick, running)
+    set_wheels(world, robot)
+    rules.act(world, robot, running)
+    robot.clock += 1

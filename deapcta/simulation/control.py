@@ -1,9 +1,8 @@
-"""The part of a step that all engines share: from sensed facts to the speeds of the wheels."""
+"""The parts of a step that all engines share: the robot's inputs, the network and its trace, and the wheels."""
 
 from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, Record, fma, maximum, minimum, sqrt, to_real, where
 from deapcta.networks.controller import hidden_in_use, update
-from deapcta.simulation.rules import apply_rules
 
 STEPS_PER_BURST = 32  # a neuron's bits for this many steps fill one 32-bit field
 
@@ -24,6 +23,14 @@ def glimpse_objects(world: Record, robot: Record) -> None:
 
 
 @inlined
+def find_touched(world: Record, robot: Record) -> None:
+    for index in range(len(world.reach_squared)):
+        thing = robot.objects[index]
+        dx, dy = thing.x - robot.x, thing.y - robot.y
+        thing.touched = fma(dx, dx, dy * dy) < world.reach_squared[index]
+
+
+@inlined
 def in_slice(sensor: Record, cos: Lanes, sin: Lanes, glimpse: Record) -> Lanes:
     """Whether an object lies within the angle of a sensor that points along (cos, sin)."""
     return fma(cos, glimpse.dx, sin * glimpse.dy) >= sensor.edge * glimpse.distance
@@ -31,7 +38,7 @@ def in_slice(sensor: Record, cos: Lanes, sin: Lanes, glimpse: Record) -> Lanes:
 
 @inlined
 def fill_inputs(world: Record, robot: Record) -> None:
-    """Every input but the lasers, which the engine has written."""
+    """Each of the robot's sensors but the lasers, which the engine has written."""
     for sensor in world.slices:
         cos, sin = turned(robot.cos, robot.sin, sensor.cos, sensor.sin)
         seen = 0.0
@@ -46,7 +53,7 @@ def fill_inputs(world: Record, robot: Record) -> None:
     for index in world.carrying_inputs:
         robot.inputs[index] = robot.held >= 0
     if world.noisy:
-        for index in range(len(robot.inputs)):
+        for index in range(world.sensors):
             robot.inputs[index] = fma(world.sensor_noise, draw_noise(robot), robot.inputs[index])
 
 
@@ -74,30 +81,23 @@ def is_running(world: Record, robot: Record) -> Lanes:
 
 
 @inlined
-def think(world: Record, brain: Record, robot: Record, tick: int) -> Lanes:
-    """Update the network, record it as step `tick` of a burst, apply the rules, and set the wheels.
-
-    Returns which robots may move.
-    """
-    running = is_running(world, robot)
-    fill_inputs(world, robot)
+def think(world: Record, brain: Record, robot: Record, tick: int, running: Lanes) -> None:
+    """Update the network, and record it as step `tick` of a burst."""
     update(brain, robot)
-
     bit, inputs, outputs = where(running, 1 << tick, 0), len(robot.inputs), len(robot.outputs)
-    record_layer(world, robot.inputs, inputs, robot.bits, 0, bit)
+    for index in range(inputs):
+        robot.bits[index] |= bit & all_ones(robot.inputs[index] > world.input_thresholds[index])
     record_layer(world, robot.outputs, outputs, robot.bits, inputs, bit)
     record_layer(world, robot.hidden, hidden_in_use(brain, robot), robot.bits, inputs + outputs, bit)
 
-    apply_rules(world, robot, running)
 
+@inlined
+def set_wheels(world: Record, robot: Record) -> None:
     left, right = fma(2.0, robot.outputs[0], -1.0), fma(2.0, robot.outputs[1], -1.0)
     if world.noisy:
         left = within_one(fma(world.motor_noise, draw_noise(robot), left))
         right = within_one(fma(world.motor_noise, draw_noise(robot), right))
     robot.left_wheel, robot.right_wheel = world.speed * left, world.speed * right
-    moving = is_running(world, robot)
-    robot.clock += 1
-    return moving
 
 
 @inlined

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from deapcta.core.arrays import are_equal, copy
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import inlined
-from deapcta.lanes import Block, Record, align_stack, as_rows, kernel, native_width
-from deapcta.simulation.control import STEPS_PER_BURST
+from deapcta.lanes import Block, Record, align_stack, any_lane, as_rows, kernel, native_width
+from deapcta.simulation.control import STEPS_PER_BURST, is_running
 from deapcta.simulation.records import world_record
 from deapcta.simulation.stepping import step
 from deapcta.simulation.trials import Trials
-from deapcta.tasks.schema import Task
+from deapcta.tasks.schema import AnyTask
 
 IDLE = -1
 Rows = NDArray[np.int32]
@@ -25,10 +25,12 @@ Rows = NDArray[np.int32]
 class KinematicEngine:
     threaded = True
 
-    def __init__(self, task: Task, skip_repeats: bool = True) -> None:
-        if task.balls and task.balls.solid:
+    def __init__(self, task: AnyTask, skip_repeats: bool = True) -> None:
+        rules = task.rules
+        if rules.cargo and rules.cargo.solid:
             raise DeapctaError("balls.solid needs rigid-body physics: use the engine box2d")
-        self.task, self.skip_repeats = task, skip_repeats
+        rules.check_can_compile()
+        self.task, self.skip_repeats = task, skip_repeats and rules.can_repeat
         self.world = Block.shared(world_record(task))
         # Kernels with their blocks, kept between batches. Each thread needs its own.
         self._spare: dict[Any, list[Callable[..., None]]] = defaultdict(list)
@@ -91,6 +93,7 @@ def run_trials(
     trial_in = np.full(lanes, IDLE)
     snapshots, snapshot_burst = np.zeros((lanes, clock_row), np.int32), np.zeros(lanes, np.int64)
     waiting, is_due = first, np.zeros(lanes, np.bool_)
+    robot_rows[finished_row] = 1 << 30  # not 0, as a real, so that a world's code leaves an idle lane alone
     brain_rows[:] = 0  # or a lane that stays idle would still cost what its last network did
     while True:
         for lane in range(lanes):
@@ -107,6 +110,8 @@ def run_trials(
             robot.bits[neuron] = 0
         sampled_ticks = ticks_to_sample(robot_rows[clock_row], trial_in, sample_every)
         for tick in range(STEPS_PER_BURST):
+            if world.has_own_rules and not any_lane(is_running(world, robot)):  # its trials may be short
+                break
             if sampled_ticks >> tick & 1:
                 for lane in range(lanes):
                     clock, is_over = (
@@ -126,7 +131,10 @@ def run_trials(
             trial, state = trial_in[lane], robot_rows[:, lane]
             if trial == IDLE:
                 continue
-            trace, bursts = (bits[trial // len(starts), :, trial % len(starts)], state[clock_row] // STEPS_PER_BURST)
+            trace, bursts = (
+                bits[trial // len(starts), :, trial % len(starts)],
+                -(-state[clock_row] // STEPS_PER_BURST),
+            )
             copy(state[bits_row : bits_row + len(trace)], trace[:, bursts - 1])
             if state[clock_row] >= world.steps or state[finished_row]:
                 copy(state, ends[trial])

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from deapcta.core.randomness import derive_key
 from deapcta.networks.controller import network_of
 from deapcta.simulation.shadows import SHADOW_FIELDS, shadow_of
-from deapcta.tasks.geometry import Box, Point, length, unit_vector
-from deapcta.tasks.schema import Bumper, Carrying, Laser, Slice, Task
+from deapcta.tasks.schema import AnyTask
+from deapcta.worlds.arena import Arena, Bumper, Carrying, Laser, Robot, Slice
+from deapcta.worlds.geometry import Box, length, unit_vector
+from deapcta.worlds.rules import KEY_PREFIX, NEVER
 
-NEVER = -1
 PIECES_OF_A_LONG_STEP = 4  # each is under half a radius, so a wall's end cannot slip between two
 
 
@@ -32,24 +33,21 @@ def table(rows: list[Any], reals: str, ints: str = "") -> NDArray[Any]:
     return np.array([tuple(row) for row in rows], dtype)
 
 
-def touchables(task: Task) -> list[tuple[Point, float]]:
-    """What the rules act on, each with the distance at which the robot's centre touches it."""
-    if task.balls:
-        basket = task.balls.basket
-        return [*((place, task.robot.radius) for place in task.balls.places), (basket.centre, basket.radius)]
-    if task.goal:
-        return [(task.goal.place, task.goal.radius or task.robot.radius)]
-    return [(switch.place, task.lights.radius) for switch in task.lights.switches] if task.lights else []
+def world_record(task: AnyTask) -> NDArray[Any]:
+    rules, threshold = task.rules, float(task.network.threshold)
+    return record(
+        steps=float(task.steps),
+        threshold=threshold,
+        input_thresholds=[threshold] * (task.inputs - len(rules.input_names)) + list(rules.input_thresholds),
+        has_own_rules=rules.can_fail,
+        rules=record(**{KEY_PREFIX + rules.key: 0.0}, **rules.constants()),
+        **(_body(task, task.arena, task.robot) if task.arena and task.robot else {}),
+    )
 
 
-def object_places(task: Task) -> list[Point]:
-    """Objects are numbered in this order: the touchable ones, then the basket's lights."""
-    return [place for place, _ in touchables(task)] + list(task.places("basket"))
-
-
-def world_record(task: Task) -> NDArray[Any]:
-    robot, boxes, box_fields = task.robot, task.arena.boxes(), " ".join(Box._fields)
-    (left, top), (right, bottom) = task.arena.interior
+def _body(task: AnyTask, arena: Arena, robot: Robot) -> dict[str, Any]:
+    boxes, box_fields = arena.boxes(), " ".join(Box._fields)
+    (left, top), (right, bottom) = arena.interior
     sensors = list(enumerate(robot.sensors))
 
     def inputs_of(wanted: Any) -> NDArray[np.int32]:
@@ -60,42 +58,41 @@ def world_record(task: Task) -> NDArray[Any]:
     slack = max(max(map(abs, (left, top, right, bottom))) / 5000, robot.radius / 100)
     slanted = [(*box, 1.001 * length(box.half_length, box.half_width) + slack) for box in boxes if box.sin != 0]
     pieces = PIECES_OF_A_LONG_STEP if robot.speed > robot.radius else 1
-    return record(
-        steps=float(task.steps),
-        threshold=float(task.network.threshold),
+    return dict(
+        sensors=len(sensors),
         radius=float(robot.radius),
         radius_squared=float(robot.radius * robot.radius),
         speed=float(robot.speed),
         pieces=pieces,
         half_turn_per_unit=1 / (4 * robot.radius * pieces),
         arc_per_unit=1 / (2 * pieces),
-        noisy=robot.sensor_noise + robot.motor_noise > 0,
+        noisy=robot.is_noisy,
         sensor_noise=float(robot.sensor_noise),
         motor_noise=float(robot.motor_noise),
         slack=slack,
         interior=record(left=left, top=top, right=right, bottom=bottom),
         upright_walls=table([box for box in boxes if box.sin == 0], box_fields),
         slanted_walls=table(slanted, f"{box_fields} bound"),
+        doors=table(arena.boxes(arena.doors), box_fields),
         lasers=table(lasers, "cos sin per_range half_range", "input"),
         plus_bumper_inputs=inputs_of(Bumper(side="plus")),
         minus_bumper_inputs=inputs_of(Bumper(side="minus")),
         carrying_inputs=inputs_of(Carrying()),
-        reach_squared=[float(reach * reach) for _, reach in touchables(task)],
-        **_rules(task),
-        **_sight(task, boxes),  # last, as its shadows can be many and hold no whole numbers to compile in
+        reach_squared=[float(reach * reach) for _, reach in task.rules.touchables()],
+        **_sight(task, robot, boxes),  # last, as its shadows can be many and hold no whole numbers to compile in
     )
 
 
-def _sight(task: Task, boxes: list[Box]) -> dict[str, NDArray[Any]]:
+def _sight(task: AnyTask, robot: Robot, boxes: list[Box]) -> dict[str, NDArray[Any]]:
     """Slice sensors. Each watches a run of sightings: objects, with the shadows that can hide them."""
-    places = object_places(task)
+    places = task.rules.objects()
     sightings: list[tuple[int, bool]] = []
     runs: dict[tuple[range, bool], tuple[int, int]] = {}
     slices = []
-    for index, sensor in enumerate(task.robot.sensors):
+    for index, sensor in enumerate(robot.sensors):
         if not isinstance(sensor, Slice):
             continue
-        first = len(touchables(task)) if sensor.sees == "basket" else 0
+        first = task.rules.first_object(sensor.sees)
         objects = range(first, first + len(task.places(sensor.sees)))
         if sensor.light is not None:
             objects = objects[sensor.light : sensor.light + 1]
@@ -113,57 +110,53 @@ def _sight(task: Task, boxes: list[Box]) -> dict[str, NDArray[Any]]:
     }
 
 
-def _rules(task: Task) -> dict[str, Any]:
-    """Each set of rules is an array of none or one, so that kernels compile only the one in use."""
-    balls = [(b.grip_above, b.release_below, len(b.places), b.in_order) for b in [task.balls] if b]
-    switches = task.lights.switches if task.lights else ()
-    wires = [(index, light) for index, switch in enumerate(switches) for light in switch.turns_on]
-    return {
-        "ball_rules": table(balls, "grip_above release_below", "count in_order"),
-        "goal_rules": table([(0,)] if task.goal else [], "", "object"),
-        "light_rules": table([(len(switches),)] if switches else [], "", "count"),
-        "wires": table(wires, "", "switch light"),
-    }
-
-
-def robot_dtype(task: Task, brain: np.dtype) -> np.dtype:
+def robot_dtype(task: AnyTask, brain: np.dtype) -> np.dtype:
     """A robot's whole state. Everything that affects its future comes before `clock`."""
     network = network_of(task).state_fields(brain)
     neurons = sum(shape[0] for name, _, shape in network if name in ("inputs", "outputs", "hidden"))
-    thing = [(name, "f4") for name in ("x", "y", "shown", "active", "touched", "pressed_at")]
-    glimpse = [(name, "f4") for name in ("dx", "dy", "distance", "clear", "unshaded", "dx_then", "dy_then", "margin")]
-    return np.dtype(
-        [
-            *((name, "f4") for name in ("x", "y", "cos", "sin", "plus_bumper", "minus_bumper")),
-            *((name, "f4") for name in ("held", "picked", "scored", "finished")),
-            ("objects", thing, (len(object_places(task)),)),
-            ("noise", "i4"),
-            *network,
-            ("clock", "i4"),
-            ("left_wheel", "f4"),
-            ("right_wheel", "f4"),
-            ("glimpses", glimpse, _sight(task, [])["sightings"].shape),
-            ("bits", "i4", (neurons,)),
+    body, things, passing = list[Any](), list[Any](), list[Any]()
+    if task.arena and task.robot:
+        body = _reals("x y cos sin plus_bumper minus_bumper held picked scored")
+        thing, glimpse = (
+            _reals("x y shown active touched pressed_at"),
+            _reals("dx dy distance clear unshaded dx_then dy_then margin"),
+        )
+        things = [("objects", thing, (len(task.rules.objects()),)), ("is_open", "f4", (len(task.arena.doors),))]
+        passing = [
+            *_reals("left_wheel right_wheel"),
+            ("glimpses", glimpse, _sight(task, task.robot, [])["sightings"].shape),
         ]
-    )
+    lasting = [*body, ("finished", "f4"), *things, *task.rules.fields(), ("noise", "i4"), *network]
+    return np.dtype([*lasting, ("clock", "i4"), *passing, ("bits", "i4", (neurons,))])
 
 
-def noise_states(task: Task, seeds: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
-    """The first state of the noise generator, for each evaluation and trial."""
-    if not (task.robot.sensor_noise or task.robot.motor_noise):
-        return np.zeros((len(seeds), task.trials), np.int32)
-    return np.array([[derive_key(seed, trial) >> 32 for trial in range(task.trials)] for seed in seeds], np.int32)
+def _reals(names: str) -> list[tuple[str, str]]:
+    return [(name, "f4") for name in names.split()]
 
 
-def start_records(task: Task, dtype: np.dtype) -> NDArray[Any]:
+def leading_fields(robot: np.dtype, last: str) -> np.dtype:
+    names = list(robot.names or ())
+    return np.dtype([(name, robot[name]) for name in names[: names.index(last) + 1]])
+
+
+def noise_states(task: AnyTask, seeds: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
+    """For each evaluation and trial: the first state of the robot's noise, from which a world's own is drawn too."""
+    if task.robot and task.robot.is_noisy:
+        return np.array([[derive_key(seed, trial) >> 32 for trial in range(task.trials)] for seed in seeds], np.int32)
+    states = np.zeros((len(seeds), task.trials), np.int32)
+    if task.rules.is_noisy is not False:
+        states[:] = np.array(seeds)[:, None] % (1 << 31)
+    return states
+
+
+def start_records(task: AnyTask, dtype: np.dtype) -> NDArray[Any]:
     """The robot at the start of each trial."""
     robots = np.zeros(task.trials, dtype)
-    robots["x"], robots["y"], headings = np.transpose(task.robot.starts)
-    robots["cos"], robots["sin"] = np.transpose([unit_vector(heading) for heading in headings.tolist()])
-    robots["held"] = NEVER
-    objects = robots["objects"]
-    objects["x"], objects["y"] = np.transpose(object_places(task))
-    objects["active"] = [switch.lit for switch in task.lights.switches] if task.lights else True
-    objects["shown"] = True if task.lights and task.lights.unlit_seen else objects["active"]
-    objects["pressed_at"] = NEVER
+    if task.robot:
+        robots["x"], robots["y"], headings = np.resize(task.robot.starts, (task.trials, 3)).T
+        robots["cos"], robots["sin"] = np.transpose([unit_vector(heading) for heading in headings.tolist()])
+        objects = robots["objects"]
+        objects["x"], objects["y"] = np.reshape(task.rules.objects(), (-1, 2)).T
+        robots["held"], objects["pressed_at"], objects["active"], objects["shown"] = NEVER, NEVER, True, True
+    task.rules.start(robots)
     return robots

@@ -2,7 +2,7 @@
 
 from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, Record, fma, maximum, minimum
-from deapcta.tasks.geometry import Box, Point, length
+from deapcta.worlds.geometry import Box, Point, length
 
 SHADOW_FIELDS = "first_x first_y last_x last_y chord_x chord_y chord"
 FAR = 1e9

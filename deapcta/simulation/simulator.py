@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import numba
@@ -17,14 +17,15 @@ from deapcta.core.memory import check_memory
 from deapcta.core.outcomes import Outcome
 from deapcta.core.traces import SampledTrace, Trace, sample_every, samples_in, words_for
 from deapcta.networks.controller import Controller, network_of
+from deapcta.simulation.diagnosis import run_checked
 from deapcta.simulation.kinematic import KinematicEngine
+from deapcta.simulation.python_engine import PythonEngine
 from deapcta.simulation.records import noise_states, robot_dtype, start_records
-from deapcta.simulation.scoring import descriptors, score, score_floor
 from deapcta.simulation.trials import Engine, Trials
-from deapcta.tasks.loading import TaskLike, load_task
+from deapcta.tasks.loading import AnyTask, TaskLike, load_task
 from deapcta.tasks.schema import Task
 
-EngineName = Literal["kinematic", "box2d"]
+EngineName = Literal["kinematic", "box2d", "python"]
 
 TRIALS_PER_THREAD = 32  # fewer would leave lanes empty
 
@@ -44,7 +45,7 @@ class Results:
     descriptors: NDArray[np.float64]
     subgoals: NDArray[np.float64]
     traces: list[Trace]
-    floor: float
+    floor: float | None
 
     def outcomes(self) -> list[Outcome]:
         """The same as an `Outcome` for each genome, which is what an `evaluate_batch` returns."""
@@ -56,8 +57,8 @@ class Simulator:
     """Evaluates batches of genomes on a task: `Simulator("maze")(genomes).performance`.
 
     Args:
-        task: a built-in name, a TOML file or a `Task`.
-        engine: `kinematic` follows the papers' rules; `box2d` is rigid-body physics.
+        task: a built-in name, a TOML file, a `Task` or a `World`.
+        engine: `kinematic` follows the papers' rules; `box2d` is rigid-body physics; `python` runs a world uncompiled.
         threads: by default all cores, or one in a copy that was sent to another process.
 
     Raises:
@@ -66,9 +67,9 @@ class Simulator:
 
     def __init__(self, task: TaskLike, engine: EngineName = "kinematic", threads: int | None = None) -> None:
         self.task, self.engine_name = load_task(task), engine
-        self.network = network_of(self.task)
+        self.network, self.rules = network_of(self.task), self.task.rules
         self.engine = self._make_engine()
-        self.threads = threads
+        self.threads, self._visible = threads, self.task.visible
         self._starts: dict[np.dtype, NDArray[Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -87,19 +88,22 @@ class Simulator:
         brains, marks = self._brains(list(genomes))
         trials = self.run(self.trials_for(brains, max(map(len, marks)), seeds, sample_every()))
         parts = zip(trials.bits.view(np.uint64), marks, trials.samples, strict=True)
-        traces = [as_trace(self.task, *part, trials.sample_every) for part in parts]
+        traces = as_traces(self.task, parts, trials.sample_every)
         ends = trials.ends.reshape(len(marks), -1)
-        performance, subgoals = score(self.task, ends)
-        return Results(performance, descriptors(self.task, ends), subgoals, traces, score_floor(self.task))
+        performance, subgoals = self.rules.score(ends)
+        return Results(performance, self.rules.descriptors(ends), subgoals, traces, self.rules.floor)
 
     def watch(self, genome: ArrayLike, seed: int = 0) -> list[NDArray[Any]]:
         """Run one genome, and keep its state after every step.
 
         Returns:
             For each trial, a structured array with a row for each step. Its fields include `x`, `y`,
-            `inputs`, `hidden` and `outputs`.
+            `inputs`, `hidden` and `outputs`. A world's own are under `state`.
         """
-        trials = self.trials_for(self._brains([genome])[0], 0, [seed])
+        brains, (marks,) = self._brains([genome])
+        trials = self.trials_for(brains, len(marks), [seed])
+        if self.rules.can_fail and self.engine_name != "python":
+            self.run(trials)  # which says where any mistake is
         steps = ([robot.rows[:, 0].copy() for robot in self.engine.watch(trials, t)] for t in range(self.task.trials))
         return [np.array(rows).view(trials.starts.dtype)[:, 0] for rows in steps]
 
@@ -110,11 +114,15 @@ class Simulator:
     def _make_engine(self) -> Engine:
         if self.engine_name == "kinematic":
             return KinematicEngine(self.task)
+        if self.engine_name == "python":
+            return PythonEngine(self.task)
         if self.engine_name == "box2d":
+            if not isinstance(self.task, Task):
+                raise DeapctaError("the engine box2d cannot run a World")
             from deapcta.simulation.box2d import Box2DEngine  # pybox2d is not on every platform
 
             return Box2DEngine(self.task)
-        raise DeapctaError(f"no engine named '{self.engine_name}'. The engines are kinematic and box2d")
+        raise DeapctaError(f"no engine named '{self.engine_name}'. The engines are kinematic, box2d and python")
 
     def _brains(self, genomes: list[ArrayLike]) -> tuple[NDArray[Any], list[Any]]:
         if not genomes:
@@ -123,13 +131,14 @@ class Simulator:
 
     def run(self, trials: Trials) -> Trials:
         count = len(trials.ends)
+        run = partial(run_checked, self.task, self.engine) if self.rules.can_fail else self.engine.run
         threads = min(self.threads or numba.config.NUMBA_NUM_THREADS, count // TRIALS_PER_THREAD)
         if threads > 1 and self.engine.threaded:
             shares = [range(count)[part] for part in even_slices(count, threads)]
             with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(self.engine.run, [trials] * threads, shares))
+                list(pool.map(run, [trials] * threads, shares))
         else:
-            self.engine.run(trials, range(count))
+            run(trials, range(count))
         return trials
 
     def trials_for(
@@ -143,7 +152,7 @@ class Simulator:
         if seeds is not None and len(seeds) != len(brains):
             raise DeapctaError(f"there are {len(seeds)} seeds for {len(brains)} genomes")
         noise = noise_states(task, [0] * len(brains) if seeds is None else seeds)
-        neurons = task.visible + hidden
+        neurons = self._visible + hidden
         sampled = len(brains), task.trials, samples_in(task.steps, every), neurons
         shape = len(brains), neurons, task.trials, words_for(task.steps)
         check_memory(2 * (8 * math.prod(shape) + 4 * math.prod(sampled)), f"the traces of {len(brains)} genomes")
@@ -151,14 +160,16 @@ class Simulator:
         return Trials(brains, starts, noise.ravel(), ends, bits, np.zeros(sampled, np.float32), every)
 
 
-def as_trace(task: Task, words: NDArray[np.uint64], marks: Any, samples: NDArray[np.float32], every: int) -> Trace:
-    """One genome's part of a batch. It is copied, so that one survivor does not keep its whole batch in memory."""
-    neurons = task.visible + len(marks)
-    parts = words[:neurons].copy(), (task.steps,) * task.trials, task.visible, marks
-    return SampledTrace(*parts, samples[..., :neurons].copy(), every, task.inputs) if every else Trace(*parts)
+def as_traces(task: AnyTask, parts: Iterable[tuple[Any, Any, Any]], every: int) -> list[Trace]:
+    """From each genome's words, marks and samples. They are copied, or one survivor would keep its whole batch."""
+    steps, visible, inputs, traces = (task.steps,) * task.trials, task.visible, task.inputs, []
+    for words, marks, samples in parts:
+        own = words[: (neurons := visible + len(marks))].copy(), steps, visible, marks
+        traces.append(SampledTrace(*own, samples[..., :neurons].copy(), every, inputs) if every else Trace(*own))
+    return traces
 
 
 @lru_cache(maxsize=4)
-def _restored(task: Task, engine: EngineName, threads: int) -> Simulator:
+def _restored(task: AnyTask, engine: EngineName, threads: int) -> Simulator:
     """A worker is sent the same simulator with every chunk, and builds it once."""
     return Simulator(task, engine, threads)

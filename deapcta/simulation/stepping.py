@@ -1,10 +1,15 @@
-"""Sensing and moving by the papers' rules: no inertia, and nothing slides."""
+"""A step, and in it the robot's sensing and moving by the papers' rules: no inertia, and nothing slides."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba.extending import overload
 
 from deapcta.core.jit import inlined
 from deapcta.lanes import Lanes, Record, any_lane, fma, maximum, minimum, where
-from deapcta.simulation.control import glimpse_objects, think, turned
-from deapcta.simulation.rules import find_touched
+from deapcta.simulation.control import fill_inputs, find_touched, glimpse_objects, is_running, set_wheels, think, turned
 from deapcta.simulation.shadows import FAR, depth_in_shade, margin_for, may_have_changed
+from deapcta.worlds import rules
 
 MOST_WALLS_TESTED_BLINDLY = 16
 TINY = 1e-20  # added to a ray's components, so that a ray parallel to a wall divides cleanly
@@ -12,11 +17,61 @@ TINY = 1e-20  # added to a ray's components, so that a ray parallel to a wall di
 
 @inlined
 def step(world: Record, brain: Record, robot: Record, tick: int) -> None:
+    running = is_running(world, robot)
+    rules.begin(world, robot, running)
+    observe(world, robot)
+    rules.sense(world, robot, running)
+    think(world, brain, robot, tick, running)
+    steer(world, robot)
+    rules.act(world, robot, running)
+    advance(world, robot)
+
+
+def _if_it_has_a_body(function: Callable[[Record, Record], None]) -> Callable[[Record, Record], None]:
+    """Do nothing in a world that has no robot of ours."""
+    inlined(function)
+
+    def call(world: Record, robot: Record) -> None:
+        if "lasers" in world.dtype.names:
+            function(world, robot)
+
+    @overload(call, jit_options={"forceinline": True}, strict=False)
+    def choose(world: Any, robot: Any) -> Any:
+        return (
+            (lambda world, robot: function(world, robot))
+            if "lasers" in world.layout.names
+            else lambda world, robot: None
+        )
+
+    return call
+
+
+@_if_it_has_a_body
+def observe(world: Record, robot: Record) -> None:
     glimpse_objects(world, robot)
     find_touched(world, robot)
     hide_objects(world, robot)
     read_lasers(world, robot)
-    move(world, robot, think(world, brain, robot, tick))
+    fill_inputs(world, robot)
+
+
+@_if_it_has_a_body
+def steer(world: Record, robot: Record) -> None:
+    set_wheels(world, robot)
+
+
+@_if_it_has_a_body
+def drive(world: Record, robot: Record) -> None:
+    if world.has_own_rules:
+        robot.left_wheel = minimum(maximum(robot.left_wheel, -world.speed), world.speed)
+        robot.right_wheel = minimum(maximum(robot.right_wheel, -world.speed), world.speed)
+    move(world, robot, is_running(world, robot))
+
+
+@inlined
+def advance(world: Record, robot: Record) -> None:
+    drive(world, robot)
+    robot.clock += 1
 
 
 @inlined
@@ -32,6 +87,13 @@ def nearer_hit(nearest: Lanes, wall: Record, dx: Lanes, dy: Lanes, per_x: Lanes,
     enters = maximum(fma(-wall.half_length, size_x, middle_x), fma(-wall.half_width, size_y, middle_y))
     leaves = minimum(fma(wall.half_length, size_x, middle_x), fma(wall.half_width, size_y, middle_y))
     return minimum(nearest, where((enters <= leaves) & (enters > 0), enters, FAR))
+
+
+@inlined
+def nearer_slanted_hit(nearest: Lanes, wall: Record, dx: Lanes, dy: Lanes, cos: Lanes, sin: Lanes) -> Lanes:
+    dx, dy = in_frame_of(wall, dx, dy)
+    along, across = in_frame_of(wall, cos, sin)
+    return nearer_hit(nearest, wall, dx, dy, 1.0 / (along + TINY), 1.0 / (across + TINY))
 
 
 @inlined
@@ -67,9 +129,11 @@ def read_lasers(world: Record, robot: Record) -> None:
         for wall in world.slanted_walls:
             if is_crowded(world) and not any_lane(may_hit(laser, wall, wall.x - x, wall.y - y, cos, sin)):
                 continue
-            dx, dy = in_frame_of(wall, wall.x - x, wall.y - y)
-            along, across = in_frame_of(wall, cos, sin)
-            nearest = nearer_hit(nearest, wall, dx, dy, 1.0 / (along + TINY), 1.0 / (across + TINY))
+            nearest = nearer_slanted_hit(nearest, wall, wall.x - x, wall.y - y, cos, sin)
+        for index in range(len(world.doors)):
+            door = world.doors[index]
+            hit = nearer_slanted_hit(nearest, door, door.x - x, door.y - y, cos, sin)
+            nearest = where(robot.is_open[index] > 0, nearest, hit)
         robot.inputs[laser.input] = maximum(fma(-laser.per_range, nearest, 1.0), 0.0)
 
 
@@ -144,7 +208,7 @@ def press_bumpers(robot: Record, touching: Lanes, dx: Lanes, dy: Lanes) -> None:
 def collide(world: Record, robot: Record, x: Lanes, y: Lanes) -> Lanes:
     """Whether a disc at (x, y) touches any wall. Sets the bumpers."""
     robot.plus_bumper = robot.minus_bumper = 0.0
-    has_bumpers = len(world.plus_bumper_inputs) + len(world.minus_bumper_inputs) > 0
+    has_bumpers = len(world.plus_bumper_inputs) + len(world.minus_bumper_inputs) + world.has_own_rules > 0
     room, blocked = world.interior, False
     for border in (room.left, room.right):
         touching = touches(world, border - x, 0.0)
@@ -165,11 +229,20 @@ def collide(world: Record, robot: Record, x: Lanes, y: Lanes) -> Lanes:
     for wall in world.slanted_walls:
         if is_crowded(world) and not any_lane(may_touch(world, wall, wall.x - x, wall.y - y)):
             continue
-        along, across = in_frame_of(wall, wall.x - x, wall.y - y)
-        along, across = to_nearest(along, wall.half_length), to_nearest(across, wall.half_width)
-        touching = touches(world, along, across)
-        blocked |= touching
-        if has_bumpers and any_lane(touching):
-            dx, dy = turned(along, across, wall.cos, wall.sin)
-            press_bumpers(robot, touching, dx, dy)
+        blocked |= touch_slanted(world, robot, wall, x, y, True, has_bumpers)
+    for index in range(len(world.doors)):
+        blocked |= touch_slanted(world, robot, world.doors[index], x, y, robot.is_open[index] == 0, has_bumpers)
     return blocked
+
+
+@inlined
+def touch_slanted(
+    world: Record, robot: Record, wall: Record, x: Lanes, y: Lanes, is_there: Lanes, has_bumpers: bool
+) -> Lanes:
+    along, across = in_frame_of(wall, wall.x - x, wall.y - y)
+    along, across = to_nearest(along, wall.half_length), to_nearest(across, wall.half_width)
+    touching = touches(world, along, across) & is_there
+    if has_bumpers and any_lane(touching):
+        dx, dy = turned(along, across, wall.cos, wall.sin)
+        press_bumpers(robot, touching, dx, dy)
+    return touching

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -143,7 +144,9 @@ def _whole(rows: Array) -> list[str]:
 
 def _paths(study: Study, drawn: Iterable[RunResult], runs: list[tuple[str, int]]) -> dict[str, Array]:
     """The paths of each method's best champion, so that a report need not simulate."""
-    owned = [(runs.index((result.method, result.run)), path) for result in drawn for path in study.paths(result)]
+    owned = []
+    with suppress(DeapctaError):  # a world's class may not be at hand
+        owned = [(runs.index((result.method, result.run)), path) for result in drawn for path in study.paths(result)]
     return {
         "path_owners": np.array([owner for owner, _ in owned], int),
         "path_lengths": np.array([len(path) for _, path in owned], int),

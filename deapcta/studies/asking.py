@@ -12,7 +12,7 @@ from deapcta.core.errors import DeapctaError, explain
 from deapcta.methods.catalogue import split_methods
 from deapcta.problems.finding import ProblemLike
 from deapcta.problems.problem import Problem
-from deapcta.problems.robots import RobotProblem
+from deapcta.problems.simulated import SimulatedProblem
 from deapcta.studies.settings import DEFAULT_METHODS, Settings
 from deapcta.tasks.loading import builtin_tasks
 
@@ -21,7 +21,7 @@ INHERITED = {"population", "seed", "start", "cells", "runs", "generations", "kee
 
 def stored_changes(stored: Settings | None, task: ProblemLike, name: str) -> dict[str, Any]:
     """The changes that a study made to the task of this name."""
-    if not (stored and stored.is_robot_task and (name == stored.name or "name" in stored.changes)):
+    if not (stored and (name == stored.name or "name" in stored.changes)):
         return {}
     is_builtin = isinstance(task, str) and task.lower() in builtin_tasks()
     # Format 1 does not say. But a built-in task is never edited, so whatever differs from it was a change.
@@ -63,7 +63,7 @@ def asked_settings(
             methods=tuple(methods),
             method_settings={label: make_algorithm(named).spelled_settings() for label, named in methods.items()},
             task=problem.description(),
-            is_robot_task=isinstance(problem, RobotProblem),
+            is_robot_task=isinstance(problem, SimulatedProblem),
             versions={"python": platform.python_version(), **versions},
         )
     except ValidationError as error:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,6 @@ from deapcta.studies.storage.arrays import DamagedError
 from deapcta.studies.storage.checkpoints import Checkpoint, history_dtype
 from deapcta.studies.storage.folder import Folder
 from deapcta.studies.storage.run_files import Glance, RunFiles
-from deapcta.tasks.schema import Task
 
 if TYPE_CHECKING:  # reading results needs neither pandas nor a compiler
     import pandas as pd
@@ -32,15 +32,6 @@ def attained_in(history: Array) -> Array:
     if "confirmed" not in (history.dtype.names or ()):
         return history["best"]
     return np.where(np.isnan(history["confirmed"]), history["best"], history["confirmed"])
-
-
-def until_done(states: Array) -> Array:
-    """A trial's states, until the last of any switches is pressed. What follows cannot change the performance."""
-    return states[: 1 + (states["objects"]["pressed_at"][:, -1] < 0).sum()]
-
-
-def path_of(states: Array) -> Array:
-    return np.column_stack([states["x"], states["y"]])
 
 
 @dataclass(frozen=True)
@@ -208,9 +199,13 @@ class Study:
         return self.simulator().controller(self.champion(method, run))
 
     def paths(self, result: RunResult) -> list[Array]:
-        """Where a run's champion goes in each trial, as (x, y) rows."""
-        trials = self.simulator().watch(result.checkpoint.champion, result.checkpoint.champion_seed)
-        return [path_of(until_done(states)) for states in trials]
+        """Where a run's champion goes in each trial, as (x, y) rows. There are none if its world has no such place."""
+        rules, best = self.task.rules, result.checkpoint
+        paths = (
+            rules.path(rules.until_decided(states))
+            for states in self.simulator().watch(best.champion, best.champion_seed)
+        )
+        return [path for path in paths if path is not None]
 
     def simulator(self, engine: Any = None) -> "Simulator":
         """A simulator of the study's task, by default with its engine."""
@@ -218,9 +213,11 @@ class Study:
 
         return Simulator(self.task, engine or self.settings.engine)
 
-    @property
-    def task(self) -> Task:
-        """The robot task, with any changes."""
+    @cached_property
+    def task(self) -> Any:
+        """The task, with any changes. A world's class is imported."""
+        from deapcta.tasks.loading import stored_task
+
         if not self.settings.is_robot_task:
             raise DeapctaError(f"{self.settings.name} has its own evaluator, so there is no robot to simulate")
-        return Task.model_validate(self.settings.task)
+        return stored_task(self.settings.task)

@@ -13,7 +13,7 @@ import numpy as np
 from deapcta.core.errors import DeapctaError
 from deapcta.evolution.backend import Batch
 from deapcta.evolution.labelled import runs_users_code
-from deapcta.problems.robots import RobotProblem
+from deapcta.problems.simulated import SimulatedProblem
 from deapcta.studies.rehearsal import SAMPLE
 from deapcta.studies.restoring import own_scores, solutions_of
 from deapcta.studies.scheduling.jobs import Job
@@ -124,7 +124,7 @@ class Edits:
             with fresh.naming_failures():
                 return own_scores(fresh.backend.evaluate([Batch(solutions, seeds)])[0])[:, 0]
 
-        is_pinned = isinstance(problem, RobotProblem) and job.settings.engine == "kinematic"
+        is_pinned = isinstance(problem, SimulatedProblem) and job.settings.engine == "kinematic"
         is_pinned &= not runs_users_code(run.algorithm)
         seeds = np.array([checkpoint.champion_seed, *checkpoint.seeds[: SAMPLE - 1]])
         now, then = scores(seeds), [checkpoint.best, *checkpoint.scores[: SAMPLE - 1, 0]]

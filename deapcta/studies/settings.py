@@ -19,7 +19,7 @@ MAX_CELLS = 1_000_000
 
 # These decide the results. The other settings only say how many of them to compute.
 FIXED = ("task", "engine", "population", "seed", "start", "cells")
-LABELS = ("name", "description")  # a task may be renamed or reworded
+LABELS = ("name", "description", "world")  # a task may be renamed, reworded or moved
 
 
 class Size(NamedTuple):
@@ -34,7 +34,7 @@ class Settings(BaseModel):
     name: str
     task: dict[str, Any]
     is_robot_task: bool
-    engine: Literal["kinematic", "box2d"] = "kinematic"
+    engine: Literal["kinematic", "box2d", "python"] = "kinematic"
     population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 200
     seed: Annotated[int, Field(ge=0)] = 1
     start: str | None = None  # the digest of the genomes that runs start from

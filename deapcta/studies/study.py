@@ -15,7 +15,7 @@ from deapcta.core.errors import DeapctaError, WorkerLostError
 from deapcta.core.files import safe_name
 from deapcta.core.genomes import Genome
 from deapcta.problems.finding import ProblemLike, find_problem, find_task, is_reference, with_network
-from deapcta.problems.robots import RobotProblem
+from deapcta.problems.simulated import SimulatedProblem
 from deapcta.simulation.simulator import EngineName
 from deapcta.studies.asking import asked_settings, methods_by_label, stored_changes
 from deapcta.studies.plan import fit_runs, planned, remove_outgrown_versions, with_finished
@@ -31,7 +31,8 @@ from deapcta.studies.storage.arrays import checksum
 from deapcta.studies.storage.folder import Folder, start_arrays
 from deapcta.studies.storage.run_files import RunFiles
 from deapcta.studies.trial import Trial, try_out
-from deapcta.tasks.schema import merged
+from deapcta.tasks.schema import NetworkKind
+from deapcta.worlds.sections import merged
 
 
 def run_study(
@@ -44,7 +45,7 @@ def run_study(
     population: int | None = None,
     seed: int | None = None,
     engine: EngineName | None = None,
-    network: Literal["elman", "graph"] | None = None,
+    network: NetworkKind | None = None,
     changes: dict[str, Any] | None = None,
     keep_going: bool | None = None,
     start_from: Sequence[Genome] | None = None,
@@ -63,7 +64,7 @@ def run_study(
     calling script, so call this under `if __name__ == "__main__":`.
 
     Args:
-        task: a built-in name, a TOML file, a `module:object`, a `Task`, a `Problem` or a toolbox.
+        task: a built-in name, a TOML file, a `module:object`, a `Task`, a `World`, a `Problem` or a toolbox.
         out: the study's folder, by default `results/<task>`.
         methods: methods and algorithms, as names or objects, by default `cta` and `bdo`.
         runs, generations: of each method, by default 10 and 1000.
@@ -118,7 +119,8 @@ def run_study(
     if start:
         problem.check(start)
 
-    source = problem.task if isinstance(problem, RobotProblem) else str(task) if is_reference(task) else problem
+    is_importable = is_reference(task) and not changes
+    source = problem.task if isinstance(problem, SimulatedProblem) else str(task) if is_importable else problem
     program = Program(source, engine, chosen)
     program.problem = problem
     jobs = [Job(program, asked, label, 0, start=start) for label in chosen]
@@ -130,7 +132,10 @@ def run_study(
         with folder.locked():
             plan = _prepare(folder, jobs, trial, edited)
             _finish(folder, plan, jobs, trial, gpu or pool, quiet)
-    return Study(folder.path)
+    study = Study(folder.path)
+    if isinstance(problem, SimulatedProblem):
+        study.task = problem.task  # its world may have no name that can be imported
+    return study
 
 
 def _prepare(folder: Folder, jobs: Sequence[Job], trial: Trial, edited: str | None) -> Settings:

@@ -12,7 +12,6 @@ from deapcta.core.memory import check_memory
 from deapcta.core.traces import SampledTrace
 from deapcta.evolution.backend import Batch
 from deapcta.evolution.labelled import Labelled, runs_users_code
-from deapcta.problems.robots import RobotProblem
 from deapcta.studies.rehearsal import KEY, SAMPLE, rehearse_algorithm, rehearse_problem
 from deapcta.studies.scheduling.jobs import Job
 from deapcta.studies.scheduling.slices import Slice, Spread, one_thread_for_libraries, sample_every_of
@@ -44,7 +43,7 @@ def try_out(jobs: Sequence[Job], spread: Spread | None) -> Trial:
 
 
 def problem_digests(job: Job, spread: Spread | None) -> dict[str, str]:
-    if isinstance(problem := job.program.problem, RobotProblem):
+    if not (problem := job.program.problem).is_users:
         return {}
     tried = _small(job, spread)
     with tried.naming_failures(), one_thread_for_libraries():
@@ -58,7 +57,7 @@ def method_digests(job: Job, spread: Spread | None) -> dict[str, str]:
     except WorkerLostError:
         raise
     except DeapctaError:  # a user's method may need a whole group, and a few individuals may all be infeasible
-        if isinstance(job.program.problem, RobotProblem) and not runs_users_code(_small(job, spread).runs[0].algorithm):
+        if not (job.program.problem.is_users or runs_users_code(_small(job, spread).runs[0].algorithm)):
             raise
         return _rehearsed(Slice([replace(job, start=())], spread))
 
@@ -97,7 +96,7 @@ def _rehearsed(tried: Slice) -> dict[str, str]:
     for name, value in _attributes(subject).items():
         if value != before.get(name):
             raise DeapctaError(f"{job.label} changes self.{name}, which a checkpoint would lose: keep it in the state")
-    is_users = runs_users_code(run.algorithm) or not isinstance(tried.problem, RobotProblem)
+    is_users = runs_users_code(run.algorithm) or tried.problem.is_users
     return {f"the code of {job.label}": digest} if is_users else {}
 
 

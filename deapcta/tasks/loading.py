@@ -1,45 +1,114 @@
-"""Finding a task by name or path, and reading its TOML file."""
+"""Finding a task by name, path or class."""
 
 import os
+import sys
 import tomllib
+from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
 from deapcta.core.errors import DeapctaError, explain
-from deapcta.tasks.schema import Task
+from deapcta.core.lookup import find_object
+from deapcta.tasks.schema import AnyTask, Task
+from deapcta.tasks.world_task import BUILTIN_PACKAGE, WorldTask
+from deapcta.worlds.world import World
 
-TaskLike = Task | str | os.PathLike[str]
+TaskLike: TypeAlias = AnyTask | World | type[World] | str | os.PathLike[str]
 
 MAX_FILE_BYTES = 2_000_000
+WORLDS = {
+    "acrobot": "acrobot:Acrobot",
+    "double-pole": "double_pole:DoublePole",
+    "key-door": "key_door:KeyDoor",
+    "kheperax-pointmaze": "kheperax:PointMaze",
+    "kheperax-snake": "kheperax:Snake",
+    "kheperax-standard": "kheperax:Standard",
+    "mountain-car": "mountain_car:MountainCar",
+    "t-maze": "t_maze:TMaze",
+}
 
 
 def builtin_tasks() -> dict[str, Path]:
+    """The file of each: the papers' tasks, and then the worlds."""
     # The files are inside the package once it is installed, and beside it in a checkout.
     package = Path(__file__).parents[1]
     folder = next(path for root in (package, package.parent) if (path := root / "environments").is_dir())
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    worlds = {name: folder / f"{reference.partition(':')[0]}.py" for name, reference in WORLDS.items()}
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))} | worlds
 
 
-def load_task(task: TaskLike) -> Task:
+def is_world(thing: object) -> bool:
+    return isinstance(thing, World) or (isinstance(thing, type) and issubclass(thing, World))
+
+
+def load_task(task: TaskLike, reference: str = "") -> Any:
     """Find a task.
 
     Args:
-        task: a built-in name, or a TOML file. A `Task` is returned as it is.
+        task: a built-in name, a TOML file, or a `World` class or object. A task is returned as it is.
+        reference: the `module:object` by which a study can find that world again, if not by its own name.
+
+    Returns:
+        A `Task`, or for a world an object with the same `name`, `steps`, `trials`, `network` and `changed`.
 
     Raises:
-        DeapctaError: if there is no such task, or its file is not valid. The message names the field.
+        DeapctaError: if there is no such task, or it is not valid. The message names the field.
     """
-    if isinstance(task, Task):
+    if isinstance(task, AnyTask):
         return task
-    builtins = builtin_tasks()
-    path = builtins.get(str(task).lower()) or Path(task)
+    builtins, name = builtin_tasks(), str(task).lower()
+    try:
+        if is_world(task) or name in WORLDS:
+            return WorldTask.of(task, reference) if is_world(task) else WorldTask.of(_world_at(name), name, name)  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise explain(error, getattr(task, "__name__", type(task).__name__)) from None
+    path = builtins.get(name) or Path(str(task))
     if not path.is_file():
         raise DeapctaError(f"no task or file named '{task}'. The built-in tasks are {', '.join(builtins)}")
+    return _read(path)
+
+
+def stored_task(fields: dict[str, Any], world: type[World] | None = None) -> AnyTask:
+    """The task that was stored as these fields. A world's class is looked for, unless it is given."""
+    if "world" not in fields:
+        return Task.model_validate(fields)
+    try:
+        return WorldTask.of(world or _world_at(fields["world"])).changed(**fields)
+    except ValidationError as error:
+        raise explain(error, fields["world"]) from None
+
+
+def _world_at(reference: str) -> type[World]:
+    if reference in WORLDS:
+        return getattr(_builtin_module(builtin_tasks()[reference]), WORLDS[reference].partition(":")[2])
+    module, _, name = reference.partition(":")
+    is_running = Path(getattr(sys.modules["__main__"], "__file__", None) or "").stem == module
+    found = find_object(f"__main__:{name}" if is_running else reference)
+    found = getattr(found, "world_class", found)
+    if not is_world(found):
+        raise DeapctaError(f"{reference} is not a deapcta.World")
+    return found if isinstance(found, type) else type(found)
+
+
+@cache
+def _builtin_module(path: Path) -> Any:
+    spec = spec_from_file_location(f"{BUILTIN_PACKAGE}.{path.stem}", path)
+    assert spec and spec.loader
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module
+
+
+def _read(path: Path) -> Task:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise DeapctaError(f"{path}: a task file has at most {MAX_FILE_BYTES:,} bytes")
     try:
-        return Task.model_validate({"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))})
+        fields = {"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))}
+        if isinstance(arena := fields.get("arena"), dict) and isinstance(arena.get("bitmap"), str):
+            arena["bitmap"] = path.parent / arena["bitmap"]
+        return Task.model_validate(fields)
     except UnicodeDecodeError:
         raise DeapctaError(f"{path}: not UTF-8 text. Save it with the encoding UTF-8") from None
     except tomllib.TOMLDecodeError as error:

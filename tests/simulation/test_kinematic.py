@@ -10,7 +10,6 @@ from deapcta.cli.tables import read_rows
 from deapcta.core.randomness import seeded
 from deapcta.core.traces import sampling
 from deapcta.simulation import kinematic, stepping
-from deapcta.simulation.scoring import descriptors
 from tests.simulation import plain
 from tests.toys import ROOT, run
 
@@ -114,7 +113,7 @@ def test_batches_give_the_traces_and_scores_of_single_steps(name):
             assert np.array_equal(bits[:, trial, : len(states)], activity.T > 0.5)
             assert not bits[:, trial, len(states) :].any()
         ends = np.array([[states[-1] for states in trials]])
-        assert np.array_equal(descriptors(simulator.task, ends)[0], results.descriptors[row])
+        assert np.array_equal(simulator.rules.descriptors(ends)[0], results.descriptors[row])
 
 
 def all_bits(results):
@@ -146,7 +145,10 @@ def test_a_robot_whose_state_repeats_is_not_simulated_to_the_end(skip_repeats, m
 
     def plainly(function, *given):
         blocks[:] = given
-        world, robot = SimpleNamespace(steps=simulator.task.steps), SimpleNamespace(bits=given[2]["bits"])
+        world, robot = (
+            SimpleNamespace(steps=simulator.task.steps, has_own_rules=False),
+            SimpleNamespace(bits=given[2]["bits"]),
+        )
         return lambda _, brain, __, *rest: function(world, brain, robot, *rest)
 
     blocks = []

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deapcta
-from deapcta.tasks.geometry import unit_vector
 from deapcta.tasks.loading import builtin_tasks
+from deapcta.worlds.geometry import unit_vector
 
 BALLS = builtin_tasks()["balls"].read_text()
 

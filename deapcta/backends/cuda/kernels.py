@@ -34,6 +34,7 @@ def simulation(world_view: View, brain: np.dtype, robot: np.dtype, ending: np.dt
         robot, slot = copy_robot(starts[trial]), slots[genome]
         trace, values = bits[slot, :, trial], samples[slot, trial]
         robot.noise = noise[genome, trial]
+        save_ending(robot, ends[slot, trial])  # an error in a world's code ends the thread, and this then stands
         for index in range(len(values) if every else 0):
             values[index] = 0
         for burst in range(trace.shape[1]):

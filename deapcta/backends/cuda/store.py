@@ -13,10 +13,10 @@ from deapcta.core.errors import DeapctaError
 from deapcta.core.traces import samples_in, words_for
 from deapcta.core.types import Array, Ints, Reals
 from deapcta.lanes import Block, as_rows
-from deapcta.networks.controller import elman_of
-from deapcta.simulation.records import noise_states, robot_dtype, start_records, world_record
-from deapcta.simulation.scoring import leading_fields
-from deapcta.tasks.schema import Task
+from deapcta.networks.controller import weights_of
+from deapcta.simulation.records import leading_fields, noise_states, robot_dtype, start_records, world_record
+from deapcta.simulation.simulator import Simulator
+from deapcta.tasks.schema import AnyTask
 
 TRIALS_PER_BLOCK = 4  # they share their brains' place in the cache
 WORDS_PER_BLOCK = 128
@@ -38,19 +38,21 @@ _simulation = cache(kernels.simulation)
 
 
 class CudaStore:
-    def __init__(self, task: Task, sample_every: int) -> None:
+    def __init__(self, task: AnyTask, sample_every: int) -> None:
         if not cuda.is_available():
             raise DeapctaError("device cuda found no usable GPU: check `nvidia-smi`, or use the device cpu")
         cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = 0  # a small study is the user's choice
-        self.task, self.sample_every, self._network = task, sample_every, elman_of(task)
+        self.task, self.sample_every, self._network = task, sample_every, weights_of(task)
         world, brain = Block.shared(world_record(task)), self._network.brain_dtype
         robot = robot_dtype(task, brain)
-        self._scored, self._ending = (leading_fields(task, robot, with_descriptor) for with_descriptor in (False, True))
+        self._scored, self._ending = (
+            leading_fields(robot, last) for last in (task.rules.last_scored, task.rules.last_described)
+        )
         self._world = cuda.to_device(np.array(world.rows[:, 0]))
         self._starts = cuda.to_device(as_rows(start_records(task, robot)))
         self._simulate = _compiled(_simulation(world._numba_type_, brain, robot, self._ending, sample_every))
 
-        self._neurons, neuron_words = task.visible + task.network.hidden, task.trials * words_for(task.steps)
+        self._neurons, neuron_words = task.visible + task.network.neurons, task.trials * words_for(task.steps)
         self._visible_words = task.visible * neuron_words
         self._sampled = task.trials, samples_in(task.steps, sample_every), self._neurons
         self._layouts: list[tuple[tuple[int, ...], np.dtype]] = [
@@ -85,7 +87,11 @@ class CudaStore:
         trials = min(task.trials, TRIALS_PER_BLOCK)
         launch = self._simulate[(len(interleaved), blocks(task.trials, trials)), (WARP, trials)]
         launch(self._world, *inputs, self._ends, bursts, self._samples)
-        return _take(self._ends, slots, self._scored.itemsize // 4).view(self._scored)[..., 0]
+        ends = _take(self._ends, slots, self._scored.itemsize // 4).view(self._scored)[..., 0]
+        if (failed := task.rules.have_failed(ends).any(axis=1)).any():
+            Simulator(task)(genomes[failed], seeds[failed].tolist())  # which says where the mistake is
+            raise DeapctaError(f"{task.name} fails on this GPU, but not on the CPU")
+        return ends
 
     def ends(self, slots: Ints) -> Array:
         return _take(self._ends, slots).view(self._ending)[..., 0]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from deapcta.core.errors import DeapctaError
 from deapcta.evolution.space import WeightSpace
-from deapcta.problems.robots import RobotProblem
+from deapcta.problems.simulated import SimulatedProblem
 from deapcta.studies.restoring import new_run
 from deapcta.studies.scheduling.jobs import Job, Progress
 from deapcta.studies.scheduling.slices import Slice, advance, sample_every_of, slots_of
@@ -22,10 +22,10 @@ class GpuRunner:
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         problem = jobs[0].program.problem
-        if not isinstance(problem, RobotProblem):
+        if not isinstance(problem, SimulatedProblem):
             raise DeapctaError(f"device cuda cannot run {problem.name}, which has its own evaluator")
-        if problem.simulator.engine_name == "box2d" or not problem.has_weights:
-            part = "the engine box2d" if problem.has_weights else "the network graph"
+        if problem.simulator.engine_name != "kinematic" or not problem.has_weights:
+            part = f"the engine {problem.simulator.engine_name}" if problem.has_weights else "the network graph"
             raise DeapctaError(f"device cuda cannot run {part}: use the device cpu")
         from deapcta.backends.cuda.store import CudaStore  # an optional extra
 

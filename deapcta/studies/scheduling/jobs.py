@@ -14,14 +14,14 @@ from deapcta.simulation.simulator import EngineName
 from deapcta.studies.scheduling import pickling
 from deapcta.studies.settings import Settings
 from deapcta.studies.storage.checkpoints import Checkpoint
-from deapcta.tasks.schema import Task
+from deapcta.tasks.schema import AnyTask
 
 
 @dataclass(eq=False)
 class Program:
     """All of a study's code: what its problem is made from, and its methods by label. It is pickled once."""
 
-    source: Task | str | Problem
+    source: AnyTask | str | Problem
     engine: EngineName
     methods: dict[str, AlgorithmLike]
 

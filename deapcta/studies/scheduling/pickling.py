@@ -17,6 +17,7 @@ from deap import creator
 from deap.base import Toolbox
 
 from deapcta.core.errors import DeapctaError, describe
+from deapcta.core.lookup import look_in_current_folder
 
 GLOBAL_GENERATORS = {id(pkgutil.resolve_name(name)): name for name in ("random:_inst", "numpy.random.mtrand:_rand")}
 
@@ -62,6 +63,7 @@ def dumps(make: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
 def loads(pickled: bytes) -> Any:
     """A worker is sent the same bytes with every job, and unpickles them once."""
     warnings.filterwarnings("ignore", "A class named", RuntimeWarning)  # the user's modules make those classes too
+    look_in_current_folder()
     try:
         _, _, make, arguments = pickle.loads(pickled)
     except Exception as error:

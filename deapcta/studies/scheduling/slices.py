@@ -28,7 +28,7 @@ from deapcta.evolution.labelled import runs_users_code
 from deapcta.evolution.loop import Record, Run, next_generation
 from deapcta.evolution.space import WeightSpace
 from deapcta.problems.problem import Problem
-from deapcta.problems.robots import RobotProblem
+from deapcta.problems.simulated import SimulatedProblem
 from deapcta.studies.rehearsal import SAMPLE, rehearse_algorithm, rehearse_problem
 from deapcta.studies.restoring import checkpoint_of, new_run, own_scores, restore, solutions_of
 from deapcta.studies.scheduling.jobs import Job, Program, Progress
@@ -57,7 +57,7 @@ class Slice:
         self, jobs: Sequence[Job], spread: Spread | None = None, make_store: Callable[..., Any] | None = None
     ) -> None:
         self.jobs, self.settings, self.problem = jobs, jobs[0].settings, jobs[0].program.problem
-        self._as_arrays = isinstance(self.problem, RobotProblem) and self.problem.has_weights and not spread
+        self._as_arrays = isinstance(self.problem, SimulatedProblem) and self.problem.has_weights and not spread
         self.runs: list[Run] = []
         with self.naming_failures():
             self.runs = [self.new_run(job) for job in jobs]
@@ -95,7 +95,7 @@ class Slice:
         """What the user's code does at this checkpoint. Unless it `must_work`, a part that fails has no digest."""
         digests: dict[str, str] = {}
         with self.naming_failures() if must_work else suppress(Exception), one_thread_for_libraries():
-            if not isinstance(self.problem, RobotProblem):
+            if self.problem.is_users:
                 sample = solutions_of([checkpoint.champion, *checkpoint.genomes[: SAMPLE - 1]], run, self.problem)
                 digests |= rehearse_problem(run, self.backend, self.problem, sample, CHILDREN_REHEARSED)
             if digests or runs_users_code(run.algorithm):
@@ -125,7 +125,7 @@ class Slice:
     def _backend(self, spread: Spread | None, make_store: Callable[..., Any] | None) -> Backend:
         run, job, problem = self.runs[0], self.jobs[0], self.problem
         every = sample_every_of(run)
-        if isinstance(problem, RobotProblem):
+        if isinstance(problem, SimulatedProblem):
             problem.simulator.threads = job.threads
             if isinstance(run.space, WeightSpace):
                 store = make_store(problem.task, every) if make_store else CpuStore(problem.simulator, every)
@@ -183,7 +183,7 @@ def evaluate_chunk(program: Program, every: int, chunk: tuple[list[Genome], list
     """Returns the outcomes, and the seconds that they took."""
     with _one_job_at_a_time, one_thread_for_libraries():
         try:
-            if isinstance(problem := program.problem, RobotProblem):
+            if isinstance(problem := program.problem, SimulatedProblem):
                 problem.simulator.threads = 1
             return _evaluate(problem, every, [problem.individual_from(genome) for genome in chunk[0]], chunk[1])
         except (Exception, SystemExit) as error:  # as text, since not every error survives the trip back

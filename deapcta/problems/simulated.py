@@ -1,4 +1,4 @@
-"""A robot task as a problem: where evolution and simulation meet."""
+"""A simulated task as a problem: where evolution and simulation meet."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,21 +12,20 @@ from deapcta.core.outcomes import Outcome
 from deapcta.evolution.individuals import initWeights
 from deapcta.evolution.mutation import mutPolynomial
 from deapcta.evolution.topology import initGraph, mutGraph
-from deapcta.networks.elman import Elman
+from deapcta.networks.weights import WeightNetwork
 from deapcta.problems.problem import Problem
-from deapcta.simulation.scoring import descriptor_bounds, subgoal_names
 from deapcta.simulation.simulator import EngineName, Simulator
 from deapcta.tasks.loading import TaskLike
 
 
-class RobotProblem(Problem):
+class SimulatedProblem(Problem):
     def __init__(self, task: TaskLike, engine: EngineName = "kinematic") -> None:
         self.simulator = Simulator(task, engine)
         self.task = task = self.simulator.task
         network, variation, parts = self.simulator.network, task.variation, Toolbox()
         parts.evaluate_batch = partial(_outcomes, self.simulator)
-        parts.evaluate_batch.noisy = task.robot.sensor_noise + task.robot.motor_noise > 0
-        if isinstance(network, Elman):
+        parts.evaluate_batch.noisy = task.is_noisy
+        if isinstance(network, WeightNetwork):
             limits = {"low": -variation.weight_limit, "up": variation.weight_limit}
             parts.register("individual", initWeights, network.genes, **limits)
             parts.register(
@@ -38,12 +37,12 @@ class RobotProblem(Problem):
             parts.register("individual", initGraph, network.genome_inputs, network.outputs, **sizes)
             parts.register("mutate", mutGraph, **rates)
         super().__init__(toolbox=parts, target=task.target, name=task.name)
-        self.subgoals, self.milestone = subgoal_names(task), task.milestone
-        self.steps, self.descriptor_bounds = task.steps, descriptor_bounds(task)
-        self.has_weights = isinstance(network, Elman)
-        if isinstance(network, Elman):
+        self.subgoals, self.milestone = task.rules.subgoals, task.milestone
+        self.steps, self.descriptor_bounds = task.steps, task.rules.descriptor_bounds()
+        self.has_weights = isinstance(network, WeightNetwork)
+        if isinstance(network, WeightNetwork):
             self.bounds = Bounds.checked(-variation.weight_limit, variation.weight_limit, network.genes)
-        self.threaded = self.simulator.engine.threaded
+        self.is_users, self.threaded = task.rules.is_users, self.simulator.engine.threaded
 
     def evaluate_batch(self, individuals: Sequence[Any], seeds: Sequence[int]) -> list[Outcome]:
         return _outcomes(self.simulator, individuals, seeds)
