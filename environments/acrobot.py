@@ -5,6 +5,7 @@ from math import cos, pi, sin
 import deapcta
 
 GRAVITY, SECONDS = 9.8, 0.2
+RUNGE_KUTTA = ((0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1, 1 / 6))  # how far ahead each slope is taken, and its weight
 
 
 def accelerations(shoulder, elbow, shoulder_speed, elbow_speed, torque):
@@ -60,7 +61,7 @@ class Acrobot(deapcta.World):
         """One Runge-Kutta step of the fourth order."""
         a, b, a_speed, b_speed = self.shoulder, self.elbow, self.shoulder_speed, self.elbow_speed
         da = db = dda = ddb = 0.0
-        for ahead, weight in ((0.0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1.0, 1 / 6)):
+        for ahead, weight in RUNGE_KUTTA:
             time = ahead * SECONDS
             here_a, here_b, da, db = a + time * da, b + time * db, a_speed + time * dda, b_speed + time * ddb
             dda, ddb = accelerations(here_a, here_b, da, db, torque)

@@ -7,6 +7,7 @@ import deapcta
 GRAVITY, CART_MASS, HINGE_FRICTION, SECONDS = 9.8, 1.0, 0.000002, 0.01
 LONG, SHORT = 0.5, 0.05  # half of each pole's length. A pole weighs 0.1 for each unit of its length
 TRACK, FALLEN = 2.4, radians(36)
+RUNGE_KUTTA = ((0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1, 1 / 6))  # how far ahead each slope is taken, and its weight
 
 
 def pole(half_length, angle, speed):
@@ -46,7 +47,7 @@ class DoublePole(deapcta.World):
         """One Runge-Kutta step of the fourth order."""
         a, b, x_speed, a_speed, b_speed = self.long, self.short, self.cart_speed, self.long_speed, self.short_speed
         da = db = ddx = dda = ddb = 0.0
-        for ahead, weight in ((0.0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1.0, 1 / 6)):
+        for ahead, weight in RUNGE_KUTTA:
             time = ahead * SECONDS
             here_a, here_b = a + time * da, b + time * db
             dx, da, db = x_speed + time * ddx, a_speed + time * dda, b_speed + time * ddb

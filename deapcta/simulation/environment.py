@@ -10,7 +10,7 @@ from deapcta.lanes import Block
 from deapcta.simulation.python_engine import PlainTrial, starts_with_no_network
 from deapcta.simulation.records import noise_states, world_record
 from deapcta.tasks.loading import TaskLike, load_task
-from deapcta.worlds.compiler.program import MAX_INPUT
+from deapcta.worlds.compiler.hooks import MAX_INPUT
 from deapcta.worlds.drawing import draw_scene
 
 try:

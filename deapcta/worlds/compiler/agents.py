@@ -18,9 +18,11 @@ from numba.extending import lower_builtin, models, overload, register_model
 
 from deapcta.core.jit import digest
 from deapcta.lanes.views import FIELD_BYTES
+from deapcta.worlds.compiler.loops import hint_loop
 
 NUMBA_TYPES = {float: types.float64, int: types.int64, bool: types.boolean}
 STORED_AS = {"f4": types.float32, "i4": types.int32, "f8": types.float64, "i8": types.int64}
+MOST_UNROLLED = 16  # items of a list. A longer loop stays one, and keeps the world's code from being vectorised
 JIT_OPTIONS = {"forceinline": True, "error_model": "numpy", "_nrt": False}
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
@@ -295,6 +297,8 @@ def _start(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> 
 @lower_builtin("iternext", RowIterator)
 def _next(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
     row, iterator = signature.args[0].row, context.make_helper(builder, signature.args[0], values[0])
+    if row.cell.shape[0] <= MOST_UNROLLED:
+        hint_loop(builder, builder.block, "llvm.loop.unroll.full")
     index, result = builder.load(iterator.index), context.make_helper(builder, signature.return_type)
     result.second = builder.icmp_unsigned("<", index, index.type(row.cell.shape[0]))
     with builder.if_then(result.second):

@@ -7,24 +7,19 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
 
 from deapcta.core.errors import DeapctaError
-from deapcta.core.jit import digest, inlined
-from deapcta.lanes import Lanes, Record, any_lane, where
+from deapcta.core.jit import digest
 from deapcta.lanes.views import FIELD_BYTES, View, offset_of
-from deapcta.worlds.compiler.agents import MEMBERS, Agent, Cell, Members, agent_at
+from deapcta.worlds.compiler.agents import MEMBERS, Agent, Cell, Members
+from deapcta.worlds.compiler.hooks import AGENT_TYPES, COMPILED_HOOKS, MAX_INPUT
 from deapcta.worlds.compiler.translation import Translation
-from deapcta.worlds.rules import HOOKS, PYTHON_HOOKS, Hooks, key_of
+from deapcta.worlds.rules import HOOKS, PYTHON_HOOKS, Hooks
 from deapcta.worlds.world import Field, Random, World
 
 ENTRIES = ("_begin", "_sense", "_act")
 RANDOM_FIELDS = ("_key", "_draws")
 READ_ONLY = ("trial", "clock", "plus_bumper", "minus_bumper", "_outputs")
-MAX_INPUT = 1e6  # beyond this, a network's sums could overflow
 STORED = {float: "<f8", int: "<i8", bool: "<i4"}
 
 Shared = dict[str, tuple[str, type, slice | None]]  # by a world's name: a field of the robot, its kind, and a part
@@ -79,9 +74,9 @@ class Program:
         }
         self.key = digest(translation.digest, self.state.descr, self.settings.names, shared)
         self.reads_clock = bool({"clock"} & translation.read_by_user)
-        if self.key not in PROGRAMS:
+        if self.key not in HOOKS:
             translation.seal()
-            PROGRAMS[self.key], HOOKS[self.key] = self, Hooks(begin, sense, act)
+            AGENT_TYPES[self.key], HOOKS[self.key] = self.agent_type, COMPILED_HOOKS
         PYTHON_HOOKS[self.key] = Hooks(*(self._python_hook(entry) for entry in ENTRIES))
 
     def check_can_compile(self) -> None:
@@ -163,9 +158,6 @@ class Program:
         return lambda world, robot, running: self.call_plainly(entry, robot)
 
 
-PROGRAMS: dict[str, Program] = {}
-
-
 def _methods(owner: type, translation: Translation, everything: bool = False) -> dict[str, FunctionType]:
     """Those that the entries use, directly or not."""
     defined = dict(inspect.getmembers_static(owner, inspect.isfunction))
@@ -186,48 +178,3 @@ def _checked_setattr(self: Any, name: str, value: Any) -> None:
     if value != value:
         raise ValueError(f"`{name}` is NaN")
     vars(self)[name] = kind(value)
-
-
-def _agent(world: Record, robot: Record, lane: int) -> Any:
-    raise NotImplementedError("it exists only in compiled code")
-
-
-def _lanes(robot: Record) -> int:
-    return 1
-
-
-@type_callable(_agent)
-def _agent_type(context: Any) -> Any:
-    return lambda world, robot, lane: PROGRAMS[key_of(world.layout)].agent_type(world, robot)
-
-
-@lower_builtin(_agent, View, View, types.Integer)
-def _lower_agent(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-    world, robot = (builder.extract_value(value, 0) for value in values[:2])
-    lane = builder.gep(robot, [builder.mul(values[2], values[2].type(FIELD_BYTES))], inbounds=True)
-    return agent_at(context, builder, signature.return_type, lane, world)
-
-
-type_callable(_lanes)(lambda context: lambda robot: types.intp)
-lower_builtin(_lanes, View)(lambda context, builder, signature, values: cgutils.intp_t(signature.args[0].width))
-
-
-@inlined
-def begin(world: Record, robot: Record, running: Lanes) -> None:
-    if any_lane(robot.clock == 0):
-        for lane in range(_lanes(robot)):
-            _agent(world, robot, lane)._begin()
-
-
-@inlined
-def sense(world: Record, robot: Record, running: Lanes) -> None:
-    for lane in range(_lanes(robot)):
-        _agent(world, robot, lane)._sense()
-    for index in range(len(robot.inputs)):
-        robot.bad_input = where(running & ~(abs(robot.inputs[index]) <= MAX_INPUT), 1.0, robot.bad_input)
-
-
-@inlined
-def act(world: Record, robot: Record, running: Lanes) -> None:
-    for lane in range(_lanes(robot)):
-        _agent(world, robot, lane)._act()
