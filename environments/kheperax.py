@@ -4,7 +4,7 @@ Its robot moves without looking, and one that touches a wall never moves again. 
 Performance is minus the final distance to the target, or 0 within its radius.
 """
 
-from math import cos, hypot, pi, sin, sqrt
+from math import cos, hypot, sin, sqrt
 
 import deapcta
 
@@ -14,10 +14,9 @@ BORDERS = ((0, 0, 1, 0), (0, 0, 0, 1), (0, 1, 1, 1), (1, 0, 1, 1))
 
 def nearer_hit(nearest, dx, dy, wall_x, wall_y, ray_x, ray_y):
     """How far a ray goes, if a wall that starts at (dx, dy) and runs along (wall_x, wall_y) comes before `nearest`."""
-    crossing = ray_x * wall_y - ray_y * wall_x
-    sign = 1.0 if crossing > 0 else -1.0
-    along_ray, along_wall, whole = sign * (dx * wall_y - dy * wall_x), sign * (dx * ray_y - dy * ray_x), abs(crossing)
-    return along_ray / whole if 0 <= along_ray < nearest * whole and 0 <= along_wall <= whole else nearest
+    per_crossing = 1 / (ray_x * wall_y - ray_y * wall_x + 1e-300)  # a parallel ray meets it very far away
+    distance, share = (dx * wall_y - dy * wall_x) * per_crossing, (dx * ray_y - dy * ray_x) * per_crossing
+    return min(nearest, distance if (distance >= 0) & (share >= 0) & (share <= 1) else RANGE)
 
 
 class Standard(deapcta.World):
@@ -37,49 +36,50 @@ class Standard(deapcta.World):
     )
     x: float = 0.15
     y: float = 0.15
-    heading: float = pi / 2
-    is_stuck: bool
+    ahead_x: float = 0.0
+    ahead_y: float = 1.0
     left_bumper: bool
     right_bumper: bool
 
     def sense(self, inputs):
-        if self.is_stuck:  # so the lasers read what they did
-            inputs[3], inputs[4] = 1 if self.left_bumper else -1, 1 if self.right_bumper else -1
-            return
-        ahead_x, ahead_y, left, middle, right = cos(self.heading), sin(self.heading), RANGE, RANGE, RANGE
-        side_x, side_y = (ahead_x + ahead_y) * sqrt(0.5), (ahead_y - ahead_x) * sqrt(0.5)
+        left = middle = right = RANGE
+        side_x, side_y = (self.ahead_x + self.ahead_y) * sqrt(0.5), (self.ahead_y - self.ahead_x) * sqrt(0.5)
         for x, y, end_x, end_y in self.walls:
             dx, dy, wall_x, wall_y = x - self.x, y - self.y, end_x - x, end_y - y
             left = nearer_hit(left, dx, dy, wall_x, wall_y, side_x, side_y)
-            middle = nearer_hit(middle, dx, dy, wall_x, wall_y, ahead_x, ahead_y)
+            middle = nearer_hit(middle, dx, dy, wall_x, wall_y, self.ahead_x, self.ahead_y)
             right = nearer_hit(right, dx, dy, wall_x, wall_y, -side_y, side_x)
-        inputs[0], inputs[1], inputs[2], inputs[3], inputs[4] = left, middle, right, -1, -1
+        inputs[0], inputs[1], inputs[2] = left, middle, right
+        inputs[3], inputs[4] = 2 * self.left_bumper - 1, 2 * self.right_bumper - 1
 
     def act(self, outputs):
-        if not self.is_stuck:
-            self.feel_walls()
-        if not self.is_stuck:
+        if not self.touches_a_wall():
             left, right = SPEED * (2 * outputs[0] - 1), SPEED * (2 * outputs[1] - 1)
             half_turn = (right - left) / (4 * RADIUS)
-            chord = (left + right) / 2 * (sin(half_turn) / half_turn if half_turn else 1.0)
-            self.x += chord * cos(self.heading + half_turn)
-            self.y += chord * sin(self.heading + half_turn)
-            self.heading += 2 * half_turn
+            by_cos, by_sin = cos(half_turn), sin(half_turn)
+            chord = (left + right) / 2 * (by_sin / half_turn if half_turn else 1.0)
+            x, y = self.ahead_x * by_cos - self.ahead_y * by_sin, self.ahead_y * by_cos + self.ahead_x * by_sin
+            self.x, self.y = self.x + chord * x, self.y + chord * y
+            self.ahead_x, self.ahead_y = x * by_cos - y * by_sin, y * by_cos + x * by_sin
         self.done = hypot(self.x - self.goal[0], self.y - self.goal[1]) < TARGET_RADIUS
 
-    def feel_walls(self):
+    def touches_a_wall(self):
+        """It sets the bumpers too. With `&` and `|`, which do not branch, it compiles to vector instructions."""
+        touches_any = left = right = False
         for x, y, end_x, end_y in self.walls:
             wall_x, wall_y = end_x - x, end_y - y
-            share = min(max(((self.x - x) * wall_x + (self.y - y) * wall_y) * (1 / (wall_x**2 + wall_y**2)), 0.0), 1.0)
+            share = ((self.x - x) * wall_x + (self.y - y) * wall_y) * (1 / (wall_x**2 + wall_y**2))
+            share = min(max(share, 0.0), 1.0)
             dx, dy = x + share * wall_x - self.x, y + share * wall_y - self.y
-            if dx**2 + dy**2 <= RADIUS**2:
-                self.is_stuck = True
-                self.press_bumpers(dx, dy)
-
-    def press_bumpers(self, dx, dy):
-        if dx * cos(self.heading) + dy * sin(self.heading) > 0:
-            aside = dy * cos(self.heading) - dx * sin(self.heading)
-            self.left_bumper, self.right_bumper = self.left_bumper or aside <= 0, self.right_bumper or aside >= 0
+            touches, aside = dx**2 + dy**2 <= RADIUS**2, dy * self.ahead_x - dx * self.ahead_y
+            presses = touches & (dx * self.ahead_x + dy * self.ahead_y > 0)
+            touches_any, left, right = (
+                touches_any | touches,
+                left | presses & (aside <= 0),
+                right | presses & (aside >= 0),
+            )
+        self.left_bumper, self.right_bumper = left, right
+        return touches_any
 
     def finish(self):
         self.reward = 0 if self.done else -hypot(self.x - self.goal[0], self.y - self.goal[1])

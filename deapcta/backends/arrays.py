@@ -179,9 +179,6 @@ class ArrayGroup(Group):
 
     @cached_property
     def differences(self) -> Differences:
-        _, firsts = np.unique(self._rows, return_index=True)
-        if len(firsts) < len(self):  # a store sums by slot, so it cannot count one twice
-            return super().differences
         self._backend.prepare([self])
         return self.differences
 

@@ -7,7 +7,7 @@ import numpy as np
 from deapcta.backends.arrays import grown
 from deapcta.core.traces import samples_in, words_for
 from deapcta.core.types import Array, Ints, Reals
-from deapcta.evolution.hamming import starts_are_equal, sum_channels
+from deapcta.evolution.hamming import starts_are_equal, sum_alike
 from deapcta.networks.controller import weights_of
 from deapcta.simulation.records import robot_dtype
 from deapcta.simulation.simulator import Simulator
@@ -18,19 +18,19 @@ class CpuStore:
         self.simulator, self.task, self.sample_every = simulator, simulator.task, sample_every
         task, self._brain = self.task, weights_of(self.task).brain_dtype
         self._neurons, self._robot = task.visible + task.network.neurons, robot_dtype(task, self._brain)
-        self._visible = task.visible
-        self._words = np.zeros((0, self._neurons, task.trials * words_for(task.steps)), np.uint64)
+        neuron_words = task.trials * words_for(task.steps)
+        self._visible_words = task.visible * neuron_words
+        self._words = np.zeros((0, self._neurons * neuron_words), np.uint64)
         self._samples = np.zeros((0, task.trials, samples_in(task.steps, sample_every), self._neurons), np.float32)
         self._ends = np.zeros((0, task.trials * self._robot.itemsize), np.uint8)  # NumPy copies records slowly
 
     def grow(self, slots: int) -> None:
         self._words, self._samples, self._ends = (grown(own, slots) for own in (self._words, self._samples, self._ends))
-        self._owners, self._channels = np.repeat(np.arange(slots), self._neurons), np.arange(self._neurons)
 
     def simulate(self, genomes: Reals, seeds: Ints, slots: Ints) -> Array:
         brains, simulator = np.ascontiguousarray(genomes, np.float32).view(self._brain)[:, 0], self.simulator
-        trials = simulator.run(simulator.trials_for(brains, self._neurons - self._visible, seeds, self.sample_every))
-        self._words[slots] = trials.bits.view(np.uint64).reshape(len(slots), self._neurons, -1)
+        trials = simulator.run(simulator.trials_for(brains, self.task.network.neurons, seeds, self.sample_every))
+        self._words[slots] = trials.bits.view(np.uint64).reshape(len(slots), -1)
         self._ends[slots] = trials.ends.view(np.uint8).reshape(len(slots), -1)
         if self.sample_every:
             self._samples[slots] = trials.samples
@@ -46,14 +46,7 @@ class CpuStore:
         return self._samples[slots]
 
     def bit_sums(self, groups: Sequence[Ints]) -> list[Ints]:
-        return [self._bit_sums(slots) for slots in groups]
+        return [sum_alike(self._words, slots, self._visible_words) for slots in groups]
 
     def are_unchanged(self, children: Ints, parents: Ints) -> Array:
-        traces, visible_words = self._words.reshape(len(self._words), -1), self._visible * self._words.shape[2]
-        return starts_are_equal(traces, children, parents, visible_words)
-
-    def _bit_sums(self, slots: Ints) -> Ints:
-        neurons, sums = self._channels, np.zeros((len(self._words), 2, 2), np.int64)
-        order, ends = (np.sort(slots) * self._neurons + neurons[:, None]).ravel(), len(slots) * (neurons + 1)
-        sum_channels(self._words.reshape(-1, self._words.shape[2]), order, ends, self._owners, self._visible, sums)
-        return sums[slots]
+        return starts_are_equal(self._words, children, parents, self._visible_words)

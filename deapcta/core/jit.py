@@ -37,7 +37,7 @@ def digest(*parts: object) -> str:
 def cache_folder() -> Path:
     """One folder for each state of the sources: Numba's own check misses callees in other files."""
     package = Path(__file__).parents[1]
-    sources = [path.read_bytes() for name in KERNEL_PACKAGES for path in sorted(package.glob(f"{name}/*.py"))]
+    sources = [path.read_bytes() for name in KERNEL_PACKAGES for path in sorted(package.glob(f"{name}/**/*.py"))]
     root = os.environ.get("DEAPCTA_CACHE") or platformdirs.user_cache_dir("deapcta")
     folder = Path(root, digest(sources, numba.__version__, numba.config.CPU_NAME, cpu_features()))
     mark_as_used(folder)

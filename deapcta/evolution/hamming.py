@@ -21,6 +21,8 @@ from deapcta.core.types import Ints
 
 Words = NDArray[np.uint64]
 
+WORDS_AT_ONCE = 192  # so that their planes stay in the first-level cache
+
 
 class Differences(NamedTuple):
     """For each trace, the bits in which it differs from all of the group; and the bits in one comparison."""
@@ -111,10 +113,18 @@ def common_bits(a: Words, b: Words) -> int:
 
 
 @inlined
-def count_in_planes(rows: Words, members: Ints, planes: Words, waiting: Words, carry: Words) -> None:
-    """Add up rows bit by bit. A carry waits at its level for a partner, so a row costs one full adder."""
+def levels_for(count: int) -> int:
+    levels = 1
+    while count >> levels:
+        levels += 1
+    return levels
+
+
+@inlined
+def count_in_planes(rows: Words, members: Ints, first: int, planes: Words, waiting: Words, carry: Words) -> None:
+    """Add up rows bit by bit, from word `first` on. A carry waits for a partner, so a row costs one full adder."""
     for added in range(1 << len(planes)):  # rows of zeros flush the waiting carries
-        row = rows[members[min(added, len(members) - 1)]]
+        row = rows[members[min(added, len(members) - 1)], first:]
         keep = ~np.uint64(0) if added < len(members) else np.uint64(0)
         for word in range(len(carry)):
             carry[word] = row[word] & keep
@@ -145,16 +155,31 @@ def sum_channels(rows: Words, order: Ints, ends: Ints, owners: Ints, visible: in
     start = 0
     for channel in range(len(ends)):
         members, kind = order[start : ends[channel]], 0 if channel < visible else 1
-        start, levels = ends[channel], 1
-        while len(members) >> levels:
-            levels += 1
+        start, levels = ends[channel], levels_for(len(members))
         planes = np.zeros((levels, rows.shape[1]), np.uint64)
         scratch = np.zeros((levels + 2, rows.shape[1]), np.uint64)
-        count_in_planes(rows, members, planes, scratch, scratch[-1])
+        count_in_planes(rows, members, 0, planes, scratch, scratch[-1])
         for member in members:
             own, shared = set_bits_and_their_counts(rows[member], planes)
             sums[owners[member], kind, 0] += own
             sums[owners[member], kind, 1] += shared
+
+
+@compiled
+def sum_alike(traces: Words, members: Ints, visible_words: int) -> Ints:
+    """`sums` for traces of one shape, each a row. Short neurons are then taken many at a time."""
+    sums, levels, first = np.zeros((len(members), 2, 2), np.int64), levels_for(len(members)), 0
+    while first < traces.shape[1]:
+        kind = 0 if first < visible_words else 1
+        stop = min(first + WORDS_AT_ONCE, traces.shape[1] if kind else visible_words)
+        planes, scratch = np.zeros((levels, stop - first), np.uint64), np.zeros((levels + 2, stop - first), np.uint64)
+        count_in_planes(traces, members, first, planes, scratch, scratch[-1])
+        for place in range(len(members)):
+            own, shared = set_bits_and_their_counts(traces[members[place], first:stop], planes)
+            sums[place, kind, 0] += own
+            sums[place, kind, 1] += shared
+        first = stop
+    return sums
 
 
 @compiled

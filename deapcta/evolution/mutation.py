@@ -85,18 +85,24 @@ def _mutate(
 @inlined
 def root(value: float, degree: float) -> float:
     """Square roots where they serve: unlike `pow`, they round alike on every CPU."""
-    while degree % 2 == 0:
+    while degree == 2 * int(degree / 2):
         value, degree = math.sqrt(value), degree / 2
     return value if degree == 1 else value ** (1 / degree)
 
 
 @compiled
 def perturb_polynomially(genes: Reals, key: int, rate: float, eta: float, low: Reals, up: Reals) -> None:
+    # Three loops, since the first then runs on vectors and the second has no branch to mispredict.
+    is_chosen, chosen, count = np.empty(len(genes), np.int64), np.empty(len(genes), np.int64), 0
     for index in range(len(genes)):
-        if uniform_at(key, index) < rate:
-            u = uniform_at(key, len(genes) + index)
-            delta = root(2 * u, eta + 1) - 1 if u < 0.5 else 1 - root(2 - 2 * u, eta + 1)
-            genes[index] = min(max(genes[index] + delta * (up[index] - low[index]), low[index]), up[index])
+        is_chosen[index] = uniform_at(key, index) < rate
+    for index in range(len(genes)):
+        chosen[count], count = index, count + is_chosen[index]
+    for index in chosen[:count]:
+        u = uniform_at(key, len(genes) + index)
+        shrunk = root(2 * u if u < 0.5 else 2 - 2 * u, eta + 1)
+        delta = shrunk - 1 if u < 0.5 else 1 - shrunk
+        genes[index] = min(max(genes[index] + delta * (up[index] - low[index]), low[index]), up[index])
 
 
 @compiled

@@ -9,6 +9,8 @@ from deapcta.core.types import Ints, Reals
 from deapcta.evolution.individuals import Individual
 from deapcta.evolution.selection import dominates
 
+SHORT_RUN = 16
+
 
 def selSurvivorsCompiled(individuals: Sequence[Individual], k: int) -> list[Individual]:
     """What `selSurvivors` returns, many times sooner.
@@ -48,7 +50,7 @@ def survivors(objectives: Reals, weights: Reals, k: int) -> tuple[Ints, Reals]:
         sort_by(order, objectives[:, column].copy(), -1.0)
     if columns > 1:
         ranks = front_ranks(objectives, order)
-        sort_by(order, ranks, 1.0)
+        sort_by_rank(order, ranks)
         start = 0
         while start < k:
             stop = start + 1
@@ -70,7 +72,12 @@ def sort_by(order: Ints, keys: Reals, sign: float) -> None:
 
     Numba's own takes longer to compile than all the rest of selection.
     """
-    width = 1
+    for place in range(1, len(order)):  # short runs first, by insertion
+        index = order[place]
+        while place % SHORT_RUN and sign * keys[order[place - 1]] > sign * keys[index]:
+            order[place], place = order[place - 1], place - 1
+        order[place] = index
+    width = SHORT_RUN
     while width < len(order):
         source = order.copy()
         for start in range(0, len(order), 2 * width):
@@ -85,10 +92,23 @@ def sort_by(order: Ints, keys: Reals, sign: float) -> None:
 
 
 @compiled
-def front_ranks(objectives: Reals, order: Ints) -> Reals:
+def sort_by_rank(order: Ints, ranks: Ints) -> None:
+    """The same for small whole numbers, by counting."""
+    places = np.zeros(len(order) + 1, np.int64)
+    for row in order:
+        places[ranks[row] + 1] += 1
+    for rank in range(len(order)):
+        places[rank + 1] += places[rank]
+    for row in order.copy():
+        order[places[ranks[row]]] = row
+        places[ranks[row]] += 1
+
+
+@compiled
+def front_ranks(objectives: Reals, order: Ints) -> Ints:
     """Each row's front. In descending order only earlier rows can dominate, so one pass will do."""
     count = len(order)
-    ranks, newest, earlier = np.zeros(count), np.empty(count, np.int64), np.empty(count, np.int64)
+    ranks, newest, earlier = np.zeros(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
     fronts = 0
     for row in order:
         low, high = 0, fronts

@@ -81,9 +81,7 @@ def count_bits(traces: Any, members: Any, sizes: Any, planes: Any, scratch: Any)
         for level in range(len(own)):
             own[level, 0] = 0
         waiting = scratch[group, :, word : word + 1]
-        count_in_planes(
-            traces[:, word : word + 1], members[group, : sizes[group]], own, waiting, waiting[len(waiting) - 1]
-        )
+        count_in_planes(traces, members[group, : sizes[group]], word, own, waiting, waiting[len(waiting) - 1])
 
 
 def sum_differences(traces: Any, members: Any, planes: Any, visible_words: int, sums: Any) -> None:
