@@ -33,7 +33,7 @@ class NSGA2(Algorithm):
 
     def tell(self, random: Stream, state: State, group: Group) -> tuple[State, Metrics]:
         with state_kept_in(state, self.method):
-            objectives = self.score(group)
+            objectives = self.score(group, state)
         # Selection breaks ties by position, so without a shuffle parents would always win them.
         order = random.permutation(len(group))
         population, objectives, crowding = self.select_survivors(group[order], objectives[order])
@@ -42,7 +42,8 @@ class NSGA2(Algorithm):
     def select_parents(self, random: Stream, state: State, count: int) -> Group:
         return state["population"][tournaments(state["objectives"], state["crowding"], count, random.next_key())]
 
-    def score(self, group: Group) -> Reals:
+    def score(self, group: Group, state: State) -> Reals:
+        group._parents_objectives = state.get("objectives")
         return objectives_of(self.method, group)
 
     def select_survivors(self, group: Group, objectives: Reals) -> tuple[Group, Reals, Reals]:

@@ -204,8 +204,7 @@ class ArrayGroup(Group):
         rows = zip(zip(*columns, strict=True), self.seeds.tolist(), strict=True)
         return [Outcome(*row, self.floor, seed=seed) for row, seed in rows]
 
-    @cached_property
-    def individuals(self) -> list[Individual]:
+    def _individuals(self) -> list[Individual]:
         individuals = [Weights(genes.tobytes()) for genes in self.solutions]
         for individual, outcome, is_offspring in zip(individuals, self.outcomes, self._is_offspring, strict=True):
             individual.outcome = outcome

@@ -17,6 +17,7 @@ CONFIRMATIONS = 30  # the fewest fresh scores that show a level to be reached
 STANDARD_ERRORS = 3  # by which a lead must be clear
 MOST_SCORES = 500  # a candidate's newest, so that checkpoints do not grow
 FIRST_PROBES = 8  # the n-th champion is evaluated 8 / n times more, to find out whether the evaluator is noisy
+LATER_PROBES = 3  # and this often again once it has stood for 1, 2, 4, 8 ... generations
 
 
 @dataclass
@@ -98,16 +99,20 @@ class Contest:
             one = offspring[best]
             self.challenger = Candidate(one.solutions, int(one.seeds[0]), one.generation, float(performance[best]))
         if self.challenger and self.is_noisy is None:
-            yield from self._probe(self.challenger)
+            yield from self._probe(self.challenger, max(1, FIRST_PROBES // (1 + self.crownings)))
         if self.challenger and not (self.is_noisy and self.champion):
             self._crown()
+        elif (
+            self.is_noisy is None and self.champion and (offspring.generation - self.champion.found_at).bit_count() == 1
+        ):
+            yield from self._probe(self.champion, LATER_PROBES)
         if self.is_noisy:
             yield from self._race(reserved, offspring.generation)
 
-    def _probe(self, newcomer: Candidate) -> Review:
-        passes_level = any(level <= newcomer.first_score for level in self.levels if not self._has_reached(level))
-        yield newcomer, CONFIRMATIONS if passes_level else max(1, FIRST_PROBES // (1 + self.crownings))
-        if not all(math.isclose(score, newcomer.first_score, abs_tol=1e-12) for score in newcomer.scores):
+    def _probe(self, candidate: Candidate, count: int) -> Review:
+        passes_level = any(level <= candidate.first_score for level in self.levels if not self._has_reached(level))
+        yield candidate, CONFIRMATIONS if passes_level else count
+        if not all(math.isclose(score, candidate.first_score, abs_tol=1e-12) for score in candidate.scores):
             self.is_noisy = True
 
     def _race(self, reserved: int, generation: int) -> Review:

@@ -15,7 +15,7 @@ from deapcta.core.randomness import Stream, stream
 from deapcta.core.traces import SampledTrace, Trace, samples_in
 from deapcta.core.types import Array, Ints, Reals, Solutions
 from deapcta.evolution.hamming import Differences, differences
-from deapcta.evolution.individuals import Individual, as_solutions, check_fitness
+from deapcta.evolution.individuals import Fitness, Individual, as_solutions, check_fitness
 
 NO_STREAM = Stream(0)  # for a group that no method sees, and that must take nothing from the user's `random`
 HOW_TO_SAMPLE = "it reads `samples`, so it needs a setting that says how often, such as `sample_every: int = 10`"
@@ -55,6 +55,8 @@ class Group:
         generation: counted from 0.
         random: the seeded stream for a method to draw on.
     """
+
+    _parents_objectives: Reals | None = None
 
     def __init__(self, individuals: Sequence[Individual], generation: int = 0, random: Stream | None = None) -> None:
         for individual in individuals:
@@ -100,13 +102,28 @@ class Group:
 
     @cached_property
     def individuals(self) -> list[Individual]:
-        """The DEAP individuals."""
+        """The DEAP individuals. A parent's fitness is the one by which it was selected."""
+        individuals = self._individuals()
+        if self._parents_objectives is not None:
+            self.give_fitness(individuals, self._parents_objectives)
+        return individuals
+
+    def _individuals(self) -> list[Individual]:
         return self._rows.tolist()
+
+    def give_fitness(self, individuals: Sequence[Individual], objectives: Reals) -> None:
+        """Set the fitness of the first individuals. Spare objectives stay equal, and so have no effect."""
+        fitness, given = individuals[0].fitness, objectives.shape[1]
+        slots = max(given, self.scores.shape[1]) if isinstance(fitness, Fitness) else len(fitness.weights)
+        values = np.zeros((len(objectives), max(slots, given)))
+        values[:, :given] = objectives * self.signs(given)
+        for individual, row in zip(individuals, values[:, :slots].tolist(), strict=False):
+            individual.fitness.values = row
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
         """Each one's `Outcome`."""
-        return [individual.outcome for individual in self.individuals]
+        return [individual.outcome for individual in self._rows.tolist()]
 
     @property
     def solutions(self) -> Solutions:

@@ -90,10 +90,7 @@ def set_fitness(method: Method, group: Group) -> None:
         raise DeapctaError(
             f"method {method.label}: it gives {given} objectives, so the fitness needs {given} weights, not {slots}"
         )
-    values = np.zeros((len(group), slots))  # spare objectives stay equal, and so have no effect
-    values[:, :given] = objectives * group.signs(given)
-    for individual, row in zip(group.individuals, values.tolist(), strict=True):
-        individual.fitness.values = row
+    group.give_fitness(group.individuals, objectives)
 
 
 @contextmanager

@@ -118,6 +118,12 @@ class Encoding:
         return value
 
     def _build(self, kind: Any, genes: Genome) -> Any:
+        try:
+            return self._call(kind, genes)
+        except TypeError as error:
+            raise DeapctaError(f"a {kind.__name__} cannot be made from its items ({error}). {HOW_TO_ENCODE}") from None
+
+    def _call(self, kind: Any, genes: Genome) -> Any:
         if genes is None:
             return object.__new__(kind)
         if issubclass(kind, Graph):

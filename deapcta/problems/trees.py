@@ -12,9 +12,10 @@ from deapcta.core.errors import DeapctaError
 
 
 def name_of(node: Any) -> str:
-    """In a typed set, two nodes may differ in nothing but their types."""
+    """In a typed set, two nodes may differ in nothing but their types. Every set's arguments have the same names."""
+    name = node.value if getattr(node, "conv_fct", None) is str else node.name
     kinds = [getattr(kind, "__name__", "") for kind in (*getattr(node, "args", ()), node.ret)]
-    return node.name if set(kinds) == {"object"} else f"{node.name}: {' '.join(kinds)}"
+    return name if set(kinds) == {"object"} else f"{name}: {' '.join(kinds)}"
 
 
 class Vocabulary:

@@ -27,8 +27,7 @@ def planned(study: Study, asked: Settings) -> Settings:
     finished = stored.finished
     if not study.unfinished(progress):
         finished = with_finished(stored, stored, (glance.generation for glance in progress.values())).finished
-    begun = {method for method, _ in progress}
-    kept = [method for method in stored.methods if method in asked.methods or method in begun]
+    kept = [method for method in stored.methods if method in asked.methods or Folder(study.path).has_begun(method)]
     changed = {
         "format": FORMAT,
         "methods": tuple(dict.fromkeys([*kept, *asked.methods])),

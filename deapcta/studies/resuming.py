@@ -17,9 +17,10 @@ from deapcta.problems.simulated import SimulatedProblem
 from deapcta.studies.rehearsal import SAMPLE
 from deapcta.studies.restoring import own_scores, solutions_of
 from deapcta.studies.scheduling.jobs import Job
-from deapcta.studies.scheduling.slices import Slice
+from deapcta.studies.scheduling.slices import Slice, one_thread_for_libraries
 from deapcta.studies.settings import Settings
 from deapcta.studies.storage.arrays import DamagedError
+from deapcta.studies.storage.checkpoints import Checkpoint
 from deapcta.studies.storage.folder import Folder
 from deapcta.studies.storage.run_files import RunFiles, Stored
 from deapcta.studies.trial import Trial, method_digests, problem_digests
@@ -67,35 +68,45 @@ class Edits:
             files.write(stored.checkpoint, files.read_history(stored)[:0], stored.extent)
 
     def _find(self) -> None:
-        spread, begun = self.trial.spread, [method for method in self.stored.methods if any(self._runs_of(method))]
+        spread, begun = self.trial.spread, list(filter(self.folder.has_begun, self.stored.methods))
         again = partial(problem_digests, self.jobs[0], spread)
         of_problem = {part: text for part, text in self.trial.digests.items() if not part.startswith("the code of")}
         self._compare(self.stored.digests, of_problem, again, begun)
-        for job in (job for job in self.jobs if job.label in begun):
-            if self.stored.other_defaults(job.label, job.settings):
-                self.reasons[job.label] = f"a default of {job.label} has changed"
-            own = {part: text for part, text in self.trial.digests.items() if part == f"the code of {job.label}"}
-            self._compare(self.stored.digests, own, partial(method_digests, job, spread), [job.label])
-            for number, files, stored in islice(self._runs_of(job.label), RUNS_CHECKED):
-                resumed = replace(job, run=number, checkpoint=stored.checkpoint)
+        for method in begun:
+            job = next((job for job in self.jobs if job.label == method), None)
+            own = {part: text for part, text in self.trial.digests.items() if part == f"the code of {method}"}
+            if job:
+                if self.stored.other_defaults(method, job.settings):
+                    self.reasons[method] = f"a default of {method} has changed"
+                self._compare(self.stored.digests, own, partial(method_digests, job, spread), [method])
+            is_unchecked = self.stored.format == 1 or not own.keys() <= self.stored.digests.keys()
+            for number, files, stored in islice(self._runs_of(method), RUNS_CHECKED):
+                resumed = job and replace(job, run=number, checkpoint=stored.checkpoint)
                 if stored.checkpoint.digests:
-                    self._check_checkpoint(resumed, files, stored, begun)
-                elif self.stored.format == 1 and job.label not in self.reasons:
-                    self._check_format_1(resumed, files.read_history(stored), begun)
+                    self._check_checkpoint(method, resumed, files, stored, begun)
+                elif is_unchecked and method not in self.reasons:
+                    self._check_format_1(resumed, stored.checkpoint, files.read_history(stored), begun)
 
-    def _check_checkpoint(self, job: Job, files: RunFiles, stored: Stored, everyone: list[str]) -> None:
+    def _check_checkpoint(
+        self, method: str, job: Job | None, files: RunFiles, stored: Stored, everyone: list[str]
+    ) -> None:
+        """Without a job the method is not asked for, and only what the problem does with its genomes is checked."""
+
         def digests() -> dict[str, str]:
-            restored = Slice([job], self.trial.spread)
-            return restored.digests(job, restored.runs[0], stored.checkpoint, must_work=True)
+            tried = Slice([job or self.jobs[0]], self.trial.spread)
+            if job:
+                return tried.digests(job, tried.runs[0], stored.checkpoint, must_work=True)
+            with tried.naming_failures(), one_thread_for_libraries():
+                return stored.checkpoint.digests | tried.problem_digests(tried.runs[0], stored.checkpoint)
 
         try:
             now = digests()
         except DeapctaError:
-            if job.label not in self.reasons:
+            if method not in self.reasons:
                 raise
             return  # the new code cannot even read the old state
         for part, text in now.items():
-            affected = [job.label] if part.startswith("the code of") else everyone
+            affected = [method] if part.startswith("the code of") else everyone
             self._compare(stored.checkpoint.digests, {part: text}, digests, affected)
         if now != stored.checkpoint.digests:
             self._outdated.append((files, stored._replace(checkpoint=replace(stored.checkpoint, digests=now))))
@@ -113,10 +124,11 @@ class Edits:
                     log.warning(UNREPEATABLE, part)
                 self._unrepeatable.add(part)
 
-    def _check_format_1(self, job: Job, history: np.ndarray, everyone: list[str]) -> None:
+    def _check_format_1(
+        self, job: Job | None, checkpoint: Checkpoint, history: np.ndarray, everyone: list[str]
+    ) -> None:
         """It holds no digests, but its stored scores and its first generations can be computed again."""
-        checkpoint, fresh = job.checkpoint, Slice([replace(job, checkpoint=None)], self.trial.spread)
-        assert checkpoint
+        fresh = Slice([replace(job or self.jobs[0], checkpoint=None)], self.trial.spread)
         problem, run = fresh.problem, fresh.runs[0]
 
         def scores(seeds: np.ndarray) -> np.ndarray:
@@ -124,7 +136,7 @@ class Edits:
             with fresh.naming_failures():
                 return own_scores(fresh.backend.evaluate([Batch(solutions, seeds)])[0])[:, 0]
 
-        is_pinned = isinstance(problem, SimulatedProblem) and job.settings.engine == "kinematic"
+        is_pinned = isinstance(problem, SimulatedProblem) and self.stored.engine == "kinematic"
         is_pinned &= not runs_users_code(run.algorithm)
         seeds = np.array([checkpoint.champion_seed, *checkpoint.seeds[: SAMPLE - 1]])
         now, then = scores(seeds), [checkpoint.best, *checkpoint.scores[: SAMPLE - 1, 0]]
@@ -132,7 +144,7 @@ class Edits:
             self.reasons = dict.fromkeys(everyone, LUCKY)
         elif not np.allclose(now, then, 1e-9, 0):
             self.reasons = dict.fromkeys(everyone, "the evaluator has changed")
-        elif not is_pinned and not _repeats(fresh, job, history):
+        elif job and not is_pinned and not _repeats(fresh, job, history):
             self.reasons[job.label] = f"the code of {job.label} has changed, or the task's"
 
     def _runs_of(self, method: str) -> Iterator[tuple[int, RunFiles, Stored]]:

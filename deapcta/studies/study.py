@@ -30,7 +30,7 @@ from deapcta.studies.settings import Settings
 from deapcta.studies.storage.arrays import checksum
 from deapcta.studies.storage.folder import Folder, start_arrays
 from deapcta.studies.storage.run_files import RunFiles
-from deapcta.studies.trial import Trial, try_out
+from deapcta.studies.trial import Trial, check_workers_agree, try_out
 from deapcta.tasks.schema import NetworkKind
 from deapcta.worlds.sections import merged
 
@@ -129,6 +129,7 @@ def run_study(
         if pool.are_elsewhere:
             program.pickled  # noqa: B018 (so that what cannot be sent is refused now)
         trial = try_out(jobs, Spread(pool.map, CHUNKS_PER_WORKER * pool.count()) if pool.count() > 1 else None)
+        check_workers_agree(jobs, trial, pool)
         with folder.locked():
             plan = _prepare(folder, jobs, trial, edited)
             _finish(folder, plan, jobs, trial, gpu or pool, quiet)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,9 +13,10 @@ from deapcta.core.memory import check_memory
 from deapcta.core.traces import SampledTrace
 from deapcta.evolution.backend import Batch
 from deapcta.evolution.labelled import Labelled, runs_users_code
-from deapcta.studies.rehearsal import KEY, SAMPLE, rehearse_algorithm, rehearse_problem
-from deapcta.studies.scheduling.jobs import Job
+from deapcta.studies.rehearsal import KEY, SAMPLE, digest, rehearse_algorithm, rehearse_problem
+from deapcta.studies.scheduling.jobs import Job, Program
 from deapcta.studies.scheduling.slices import Slice, Spread, one_thread_for_libraries, sample_every_of
+from deapcta.studies.scheduling.workers import Workers
 
 COPIES_OF_A_GENERATION = 5  # at most: parents, offspring, the engine's batch, and the first two side by side
 CHILDREN_REHEARSED = 256
@@ -36,10 +38,26 @@ def try_out(jobs: Sequence[Job], spread: Spread | None) -> Trial:
         _check_memory(job)
     seconds = _seconds_for_one(jobs[0])
     spread = spread if seconds > SLOW_SECONDS else None
+    return Trial(all_digests(jobs, spread), seconds * jobs[0].settings.population, spread)
+
+
+def all_digests(jobs: Sequence[Job], spread: Spread | None = None) -> dict[str, str]:
     digests = problem_digests(jobs[0], spread)
     for job in jobs:
         digests |= method_digests(job, spread)
-    return Trial(digests, seconds * jobs[0].settings.population, spread)
+    return digests
+
+
+def check_workers_agree(jobs: Sequence[Job], trial: Trial, workers: Workers) -> None:
+    """Workers import modules afresh, while a notebook keeps what it has imported."""
+    if trial.digests and workers.are_elsewhere and not trial.spread:
+        (theirs,) = workers.map(all_digests, [jobs])
+        differing = [part for part, text in trial.digests.items() if theirs.get(part, text) != text]
+        if differing and all_digests(jobs)[differing[0]] == trial.digests[differing[0]]:
+            raise DeapctaError(
+                f"{differing[0]} is not the same on a worker as here. If a module has been edited since it was "
+                "imported, reload it or restart Python. On a cluster, give every host the same files"
+            )
 
 
 def problem_digests(job: Job, spread: Spread | None) -> dict[str, str]:
@@ -48,7 +66,18 @@ def problem_digests(job: Job, spread: Spread | None) -> dict[str, str]:
     tried = _small(job, spread)
     with tried.naming_failures(), one_thread_for_libraries():
         sample = tried.runs[0].space.pack(problem.first_individuals(KEY, SAMPLE))
-        return rehearse_problem(tried.runs[0], tried.backend, problem, sample, CHILDREN_REHEARSED)
+        digests = rehearse_problem(tried.runs[0], tried.backend, problem, sample, CHILDREN_REHEARSED)
+    digests["the setting `noisy`"] = str(problem.is_noisy)
+    if job.settings.cells and (bounds := problem.descriptor_bounds):
+        digests["the range of the descriptor"] = digest([bounds.low, bounds.up])
+    if hasattr(problem.parts, "diversify"):  # it brings its own selection, which every method then uses
+        program = Program(job.program.source, job.program.engine, {"random": "random"})
+        program.problem = problem
+        with suppress(DeapctaError):  # its fitness may have too few weights
+            (digests["the selection"],) = _rehearsed(
+                _small(replace(job, program=program, label="random"), spread)
+            ).values()
+    return digests
 
 
 def method_digests(job: Job, spread: Spread | None) -> dict[str, str]:
@@ -92,12 +121,12 @@ def _rehearsed(tried: Slice) -> dict[str, str]:
     subject = getattr(run.algorithm, "method", run.algorithm)
     before = _attributes(subject)
     with tried.naming_failures(), one_thread_for_libraries():
-        digest = rehearse_algorithm(run, tried.backend, tried.problem, GENERATIONS_REHEARSED)
+        text = rehearse_algorithm(run, tried.backend, tried.problem, GENERATIONS_REHEARSED)
     for name, value in _attributes(subject).items():
         if value != before.get(name):
             raise DeapctaError(f"{job.label} changes self.{name}, which a checkpoint would lose: keep it in the state")
     is_users = runs_users_code(run.algorithm) or tried.problem.is_users
-    return {f"the code of {job.label}": digest} if is_users else {}
+    return {f"the code of {job.label}": text} if is_users else {}
 
 
 def _attributes(subject: Labelled) -> dict[str, str]:

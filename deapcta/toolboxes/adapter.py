@@ -35,9 +35,9 @@ class ToolboxNSGA2(NSGA2):
             stored = state["objectives"].tolist(), state["crowding"].tolist()
             for individual, values, crowding in zip(individuals, *stored, strict=True):
                 individual.fitness.values, individual.fitness.crowding_dist = values, crowding
-        return Group(self.space.toolbox.select_parents(individuals, count))
+        return Group(self.space.toolbox.select_parents(individuals, count)[:count])  # DCD's come in fours
 
-    def score(self, group: Group) -> Reals:
+    def score(self, group: Group, state: State) -> Reals:
         if not has_own_call(self.method):
             set_fitness(self.method, group)  # this group's differences then serve the measures too
         else:

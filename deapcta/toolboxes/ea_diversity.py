@@ -126,12 +126,15 @@ def _restored(logbook: Logbook, population: list[Individual], space: SearchSpace
 def _save(run: Run, logbook: Logbook) -> None:
     champion = run.contest.champion
     assert champion
+    outcome = champion.solution[0].outcome  # which the clone of a `Counter` would lose
     if champion.found_at == run.generation:
         champion.solution = run.space.copies(champion.solution)  # safe from what a callback does to the population
+        champion.solution[0].outcome = outcome
     logbook.champion = champion.solution[0]
     if run.contest.is_noisy:
         logbook.champion = run.space.toolbox.clone(logbook.champion)
-        logbook.champion.outcome = replace(logbook.champion.outcome, performance=run.best)
+        outcome = replace(outcome, performance=run.best)
+    logbook.champion.outcome = outcome
     logbook.state = dict(_state_of(run.space.toolbox))
     # Plain data, so that a pickled logbook opens in later releases.
     fields = vars(run.contest).items()

@@ -8,14 +8,15 @@ import pytest
 import deapcta
 from tests.toys import ROOT, run
 
-ROBOTS, SEARCH = {"tasks", "networks", "simulation"}, {"evolution", "methods", "algorithms"}
+ROBOTS, SEARCH = {"worlds", "tasks", "networks", "simulation"}, {"evolution", "methods", "algorithms"}
 MAY_IMPORT = {
     "core": set(),
     "cluster": set(),
     "lanes": {"core"},
-    "tasks": {"core"},
-    "networks": {"core", "lanes", "tasks"},
-    "simulation": {"core", "lanes", "tasks", "networks"},
+    "worlds": {"core", "lanes"},
+    "tasks": {"core", "worlds"},
+    "networks": {"core", "lanes", "worlds", "tasks"},
+    "simulation": {"core", "lanes", "worlds", "tasks", "networks"},
     "evolution": {"core"},
     "methods": {"core", "evolution"},
     "algorithms": {"core", "evolution", "methods"},
@@ -23,7 +24,7 @@ MAY_IMPORT = {
     "toolboxes": {"core", "backends", *SEARCH},
     "problems": {"core", "toolboxes", *ROBOTS, *SEARCH},
     "studies": {"core", "cluster", "backends", "toolboxes", "problems", *ROBOTS, *SEARCH},
-    "reports": {"core", "tasks", "simulation", "studies"},
+    "reports": {"core", "worlds", "tasks", "simulation", "studies"},
 }
 
 

@@ -91,3 +91,14 @@ def test_an_evaluator_that_is_said_to_be_deterministic_is_never_probed():
     )
     deapcta.eaDiversity(toolbox.population(n=4), toolbox, 3)
     assert len(calls) == 8 + 3 * 4
+
+
+@pytest.mark.parametrize("run", range(8))
+def test_a_late_champion_that_was_lucky_twice_is_found_out(run):
+    def grasp(genome, seed):
+        distance = float(np.abs(genome).mean())
+        return 10.0 if distance < 0.5 and seed % 2 else -distance
+
+    toolbox = deapcta.make_toolbox(deapcta.Problem(grasp, genes=8), "fitness", seed=1, run=run)
+    _, logbook = deapcta.eaDiversity(toolbox.population(n=20), toolbox, 100)
+    assert logbook[-1]["best"] < 8

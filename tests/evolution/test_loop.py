@@ -3,12 +3,13 @@ import pickle
 import random
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 
 import numpy as np
 import pytest
-from deap import algorithms, tools
+from deap import algorithms, base, creator, tools
 
 import deapcta
 from deapcta.methods.catalogue import METHODS
@@ -265,3 +266,29 @@ def test_a_nan_performance_stops_the_loop():
     toolbox.register("evaluate", lambda genome: (float("nan"),))
     with pytest.raises(deapcta.DeapctaError, match="NaN"):
         evolve(toolbox)
+
+
+def test_a_selector_may_round_its_number_of_parents_up():
+    toolbox = deapcta.make_toolbox(deapcta.Problem(lambda genome: genome[0] + random.random(), genes=3), "random", 1)
+    toolbox.register("select_parents", tools.selTournamentDCD)
+    assert deapcta.eaDiversity(toolbox.population(n=32), toolbox, 3)[1][-1]["nevals"] == 32
+
+
+def test_an_individual_whose_clone_forgets_its_attributes():
+    creator.create("Tally", Counter, fitness=deapcta.initWeights(1).fitness.__class__)
+    toolbox = base.Toolbox()
+    toolbox.register("mutate", lambda tally: tally.update("a") or (tally,))
+    toolbox.register("evaluate", lambda tally: tally["a"])
+    deapcta.add_diversity(toolbox, "random", 1)
+    assert deapcta.eaDiversity([creator.Tally("b") for _ in range(4)], toolbox, 1)[1].champion.outcome.performance == 1
+
+
+@pytest.mark.parametrize("task", ["maze", "tests.toys:problem"])
+def test_a_method_sees_the_fitness_by_which_parents_were_selected(tmp_path, task):
+    def heir(group):
+        return [one.fitness.values[-1] + 1 if one.fitness.valid else 0.5 for one in group.individuals]
+
+    toolbox = deapcta.make_toolbox(task, heir, 1)
+    population, _ = deapcta.eaDiversity(toolbox.population(n=12), toolbox, 6)
+    stored = toys.study(tmp_path, task, methods=[heir], runs=1, generations=6, population=12)
+    assert np.array_equal(stored.population(), population)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import deapcta
 from deapcta.core.genomes import from_json, pack_ragged, to_json, unpack_ragged
+from deapcta.problems.trees import Vocabulary
 from deapcta.studies.scheduling import coordinator
 from tests.toys import fingerprint, study
 
@@ -179,3 +180,23 @@ genomes = st.recursive(keys, lambda inner: st.lists(inner) | st.tuples(inner) | 
 def test_plain_data_comes_back_with_its_types(some):
     assert to_json(unpack_ragged(*pack_ragged(some))) == to_json(some)
     assert from_json(to_json(some)) == some
+
+
+def test_two_primitive_sets_keep_their_own_arguments():
+    main, defined = gp.PrimitiveSet("MAIN", 1), gp.PrimitiveSet("ADF", 1)
+    main.renameArguments(ARG0="x")
+    vocabulary = Vocabulary([main, defined])
+    for arguments in (main.terminals[object], defined.terminals[object]):
+        assert vocabulary.decode(vocabulary.encode(arguments[0])) is arguments[0]
+
+
+def test_a_list_that_is_not_made_from_its_items_needs_encode_and_decode(tmp_path):
+    class Zeros(list):
+        def __init__(self, count=3):
+            super().__init__([0.0] * int(count))
+            self.fitness = deapcta.initWeights(1).fitness
+
+    toolbox = base.Toolbox()
+    toolbox.individual, toolbox.mutate, toolbox.evaluate = Zeros, lambda one: (one,), sum
+    with pytest.raises(deapcta.DeapctaError, match="an `encode` function"):
+        study(tmp_path, toolbox, methods="fitness")

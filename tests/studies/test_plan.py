@@ -107,3 +107,12 @@ def test_every_command_takes_every_spelling_of_a_method(cli):
 def test_a_long_export_comes_in_parts(tmp_path):
     stored = study(tmp_path, TASK, runs=1, generations=120_000)
     assert [len(table) for table in stored.tables()] == [50_000, 50_000, 20_001]
+
+
+def test_a_method_whose_runs_all_went_further_is_not_forgotten(tmp_path, monkeypatch):
+    interrupted(tmp_path, monkeypatch, 20, methods="cta", runs=1, generations=1000)
+    for generations in (2, 3):
+        study(tmp_path, methods="fitness", runs=1, generations=generations)
+    assert "cta" in deapcta.load_study(tmp_path).settings.methods
+    with pytest.raises(deapcta.DeapctaError, match="runs of cta, fitness again"):
+        study(tmp_path, deapcta.Problem(toys.noisily, genes=8, name=toys.problem.name, noisy=True), methods="fitness")

@@ -1,5 +1,6 @@
 """One label never holds the results of two programs."""
 
+import importlib
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import deapcta
 from deapcta.studies.scheduling import coordinator
 from tests.test_pinned_results import task_named
-from tests.toys import ROOT, files_in, fingerprint, study
+from tests.toys import ROOT, evaluate, files_in, fingerprint, study
 
 CELL = '''
 import random
@@ -92,12 +93,6 @@ def test_how_the_code_is_written_does_not_count(tmp_path, monkeypatch):
     assert fingerprint(run_cell(tmp_path / "s", reworded)) == fingerprint(run_cell(tmp_path / "new", CELL))
 
 
-def test_a_new_method_does_not_join_runs_of_other_operators(tmp_path):
-    run_cell(tmp_path, CELL)
-    with pytest.raises(deapcta.DeapctaError, match="the variation has changed"):
-        run_cell(tmp_path, CELL.replace(*OF_THE_PROBLEM[0]), methods="bdo")
-
-
 def test_a_users_method_on_a_robot_task_is_judged_too(tmp_path):
     options = {"task": "maze", "changes": {"steps": 30}}
     study(tmp_path, methods=[lambda group: group.descriptors[:, 0]], **options)
@@ -125,3 +120,35 @@ def test_a_noisy_study_of_format_1_opens_and_is_not_extended_unasked(tmp_path):
     assert kept.dataframe().query("run == 0").confirmed.notna().tolist() == [False] * 4 + [True] * 3
     redone = study(moved, "maze", edited="redo", **options)
     assert fingerprint(redone) == fingerprint(study(tmp_path / "fresh", redone.task, **options))
+
+
+@pytest.mark.parametrize("edit", [OF_THE_PROBLEM[0], OF_THE_PROBLEM[-1], ("size=2", "size=3"), ("= None", "= True")])
+def test_a_new_method_does_not_join_runs_of_another_problem(tmp_path, edit):
+    cell = f"""{CELL}
+deapcta.add_diversity(toolbox).register("select_parents", tools.selTournament, tournsize=2)
+toolbox.noisy = None"""
+    run_cell(tmp_path, cell)
+    with pytest.raises(deapcta.DeapctaError, match="has changed"):
+        run_cell(tmp_path, cell.replace(*edit), methods="bdo")
+
+
+def test_a_new_method_does_not_join_runs_of_format_1_unchecked(tmp_path):
+    moved = shutil.copytree(ROOT / "tests/data/format-1-noisy", tmp_path / "moved")
+    with pytest.raises(deapcta.DeapctaError, match="by luck"):
+        study(moved, "maze", population=4, methods="random")
+
+
+def test_coverage_is_not_compared_on_two_grids(tmp_path):
+    problems = [deapcta.Problem(evaluate, genes=8, descriptor_bounds=([-up] * 2, [up] * 2)) for up in (5, 6)]
+    study(tmp_path, problems[0], methods="cta", cells=9)
+    with pytest.raises(deapcta.DeapctaError, match="the range of the descriptor has changed"):
+        study(tmp_path, problems[1], methods="bdo")
+
+
+def test_workers_that_import_other_code_than_is_in_memory_are_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (module := tmp_path / "edited_on_disk.py").write_text(CELL)
+    toolbox = importlib.import_module(module.stem).toolbox
+    module.write_text(CELL.replace("bonus = 0 if", "bonus = 100 if 1 or"))
+    with pytest.raises(deapcta.DeapctaError, match="the evaluator is not the same on a worker"):
+        study(tmp_path / "s", toolbox, workers=2)

@@ -7,13 +7,14 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from itertools import repeat
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import deapcta
-from deapcta.studies.scheduling import coordinator, workers
+from deapcta.studies.scheduling import coordinator, pickling, workers
 from tests.toys import DEAPCTA, fingerprint, run, study, wait_for
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -184,3 +185,13 @@ def test_windows_is_asked_for_no_more_processes_than_it_allows(monkeypatch):
     monkeypatch.setattr(workers, "_processes", lambda count: iter([count]))
     with workers.open_workers(128, None, None) as count:
         assert count == 61
+
+
+def test_a_prompts_cached_function_and_a_spent_repeat_can_be_sent():
+    exec(
+        "import functools\n@functools.cache\ndef fact(n): return n * fact(n - 1) if n else 1",
+        cell := {"__name__": "__main__"},
+    )
+    sent = [cell["fact"], repeat(1, 0), repeat(2, 2), repeat(3)]
+    fact, spent, finite, endless = pickling.loads(pickling.dumps(list, (sent,)))
+    assert (fact(4), list(spent), list(finite), next(endless)) == (24, [], [2, 2], 3)

@@ -1,5 +1,6 @@
 """Sending a user's code to workers: lambdas, decorated functions, and what a notebook defines."""
 
+import gc
 import io
 import pickle
 import pkgutil
@@ -8,8 +9,9 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import _lru_cache_wrapper, lru_cache
 from itertools import repeat
+from operator import length_hint
 from typing import Any
 
 import cloudpickle
@@ -35,7 +37,10 @@ class _Pickler(cloudpickle.Pickler):
         if id(value) in GLOBAL_GENERATORS:  # or `random.uniform` would draw on a copy, which nothing seeds
             return pkgutil.resolve_name, (GLOBAL_GENERATORS[id(value)],)
         if isinstance(value, repeat):  # in a DeltaPenalty. Python 3.14 no longer pickles these
-            return repeat, (next(value),)
+            element, left = gc.get_referents(value)[-1], length_hint(value, -1)
+            return repeat, (element,) if left < 0 else (element, left)
+        if isinstance(value, _lru_cache_wrapper) and value.__module__ == "__main__" and not self.by_name:
+            return _cached, (value.__wrapped__, value.cache_parameters())
         name = getattr(value, "__name__", "") if self.by_name and callable(value) else ""
         if getattr(sys.modules["__main__"], name, None) is value and value.__module__ == "__main__":
             return NotImplemented
@@ -77,6 +82,10 @@ class _Unloadable:
 
     def __getattr__(self, name: str) -> Any:
         raise DeapctaError(f"a worker cannot unpickle the problem or a method: {self.reason}")
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:
+    return lru_cache(**parameters)(function)
 
 
 def _dumps(value: Any, by_name: bool) -> bytes:

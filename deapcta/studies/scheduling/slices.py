@@ -95,9 +95,7 @@ class Slice:
         """What the user's code does at this checkpoint. Unless it `must_work`, a part that fails has no digest."""
         digests: dict[str, str] = {}
         with self.naming_failures() if must_work else suppress(Exception), one_thread_for_libraries():
-            if self.problem.is_users:
-                sample = solutions_of([checkpoint.champion, *checkpoint.genomes[: SAMPLE - 1]], run, self.problem)
-                digests |= rehearse_problem(run, self.backend, self.problem, sample, CHILDREN_REHEARSED)
+            digests |= self.problem_digests(run, checkpoint)
             if digests or runs_users_code(run.algorithm):
                 try:
                     digests[f"the code of {job.label}"] = self._rehearse_next(job, run, checkpoint, SAMPLE)
@@ -106,6 +104,13 @@ class Slice:
                         job, run, checkpoint, self.settings.population
                     )
         return digests
+
+    def problem_digests(self, run: Run, checkpoint: Checkpoint) -> dict[str, str]:
+        """The checkpoint may be of any method."""
+        if not self.problem.is_users:
+            return {}
+        sample = solutions_of([checkpoint.champion, *checkpoint.genomes[: SAMPLE - 1]], run, self.problem)
+        return rehearse_problem(run, self.backend, self.problem, sample, CHILDREN_REHEARSED)
 
     def _rehearse_next(self, job: Job, run: Run, checkpoint: Checkpoint, budget: int) -> str:
         twin, population = self.new_run(job), run.state.get("population")

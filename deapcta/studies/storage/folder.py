@@ -55,7 +55,11 @@ class Folder:
     def holds_results(self) -> bool:
         """Whether any run of the study has begun. If none has, there is nothing to protect."""
         methods = self.read_settings().methods if self.holds_study() else ()
-        return any(any(self.runs_of(method).glob("**/*.npz")) for method in methods)
+        return any(map(self.has_begun, methods))
+
+    def has_begun(self, method: str) -> bool:
+        """Whether it has any run, even one that went further than is now asked."""
+        return any(self.runs_of(method).glob("**/*.npz"))
 
     def clear(self) -> None:
         """Undo the start of a study that has no results."""
