@@ -1,7 +1,7 @@
 """Studies on a GPU, and evaluation beside Kheperax's on the same one."""
 
 import numpy as np
-from timing import kheperax_rate, like_kheperax, scratch, seconds, show
+from timing import peer_rate, scratch, seconds, show
 
 import deapcta
 
@@ -22,16 +22,16 @@ def evaluation_rate(store):
 
 
 def gpu():
-    """With --device cuda: corner under cta and bdo, and evaluation alone on a maze like Kheperax's."""
+    """With --device cuda: corner under cta and bdo, and evaluation alone on kheperax-standard."""
     try:
         from deapcta.backends.cuda.store import CudaStore
 
-        store = CudaStore(like_kheperax(), 0)
+        store = CudaStore(deapcta.load_task("kheperax-standard"), 0)
     except deapcta.DeapctaError as error:
         print(f"  Not measured: {error}.")
         return
     show("evaluation on the maze", (ours := evaluation_rate(store)) / 1e9, "G steps/s")
-    if theirs := kheperax_rate(KHEPERAX_BATCH):
+    if theirs := peer_rate("kheperax", KHEPERAX_BATCH):
         show("ours against Kheperax", ours / theirs, "x")
     corner, sample = deapcta.load_task("corner"), max(1, GENERATIONS // 15)
     _, short, long = (corner_study(count, keep_going=True) for count in (1, 1, 1 + sample))  # the first compiles

@@ -1,6 +1,6 @@
 """Speed and memory, as a table. Ratios within one run are what count: machines are noisy.
 
-python benchmarks/speed.py [SECTION ...] [--yardstick SCRIPT] [--kheperax PYTHON]
+python benchmarks/speed.py [SECTION ...] [--yardstick SCRIPT] [--peers PYTHON]
 """
 
 import gc
@@ -20,14 +20,13 @@ from timing import (
     StudyRun,
     command,
     crowded_arena,
-    kheperax_rate,
-    like_kheperax,
     one_core,
     peak_megabytes,
     scratch,
     seconds,
     show,
 )
+from worlds import kheperax_steps, worlds
 
 import deapcta
 from deapcta.algorithms.catalogue import ALGORITHMS
@@ -192,25 +191,14 @@ def startup():
             show(f"from launch to the end of generation 1, with {name}", taken, "s")
 
 
-@one_core()
-def kheperax():
-    """Evaluation alone, on one core: Kheperax on its maze, and ours with its 5-8-2 network and 250 steps."""
-    if not (theirs := kheperax_rate(1024, JAX_PLATFORMS="cpu")):
-        return
-    show_rate("Kheperax", theirs)
-    simulator = deapcta.Simulator(like_kheperax(), threads=1)
-    genomes = np.random.default_rng(0).uniform(-5, 5, (1024, simulator.network.genes))
-    show_rate("ours", ours := 1024 * 250 / seconds(lambda: simulator(genomes), 9))
-    show("ours against Kheperax", ours / theirs, "x")
-
-
-SECTIONS = {f.__name__: f for f in (headline, avx2, tasks, methods, interfaces, workers, sizes, startup, kheperax, gpu)}
+ALL = headline, avx2, tasks, worlds, kheperax_steps, methods, interfaces, workers, sizes, startup, gpu
+SECTIONS = {section.__name__: section for section in ALL}
 
 
 @click.command(help=__doc__)
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
 @click.option("--yardstick", default=str(HERE / "obvious.py"), help="A script that prints its robot-steps a second.")
-@click.option("--kheperax", help="The Python of an environment that has Kheperax.")
+@click.option("--peers", "--kheperax", help="The Python of an environment that has Kheperax and gymnax.")
 def main(sections, **options):
     OPTIONS.update(options)
     gc.freeze()  # as a study's workers do

@@ -118,15 +118,14 @@ def crowded_arena(walls, hidden):
     return task.changed(arena=arena, network={"hidden": hidden})
 
 
-def like_kheperax():
-    """A maze with Kheperax's 5-8-2 network and 250 steps."""
-    maze = deapcta.load_task(HERE.parent / "examples/hard_maze.toml")
-    sensors = [*maze.robot.sensors[1:4], *({"kind": "bumper", "side": side} for side in ("plus", "minus"))]
-    return maze.changed(steps=250, robot={"sensors": sensors})
-
-
-def kheperax_rate(batch, **environment):
-    if not OPTIONS["kheperax"]:
-        print("  To time Kheperax, pass --kheperax with the Python of an environment that has it.")
+def peer(name, *arguments, **environment):
+    """What a peer's script prints, or None if no Python that has the peers was named."""
+    if not OPTIONS["peers"]:
+        print(f"  To compare with {name}, pass --peers with the Python of an environment that has it.")
         return None
-    return float(command(OPTIONS["kheperax"], HERE / "peer_kheperax.py", batch, **environment).split()[-1])
+    return command(OPTIONS["peers"], HERE / f"peer_{name}.py", *arguments, **environment)
+
+
+def peer_rate(name, batch, **environment):
+    printed = peer(name, batch, **environment)
+    return printed and float(printed.split()[-1])

@@ -12,8 +12,8 @@ def accelerations(shoulder, elbow, shoulder_speed, elbow_speed, torque):
     inertia, coupling, bend = 3.5 + cos(elbow), 1.25 + cos(elbow) / 2, sin(elbow) / 2
     lower_weight = GRAVITY / 2 * sin(shoulder + elbow)
     load = 1.5 * GRAVITY * sin(shoulder) + lower_weight - bend * elbow_speed * (elbow_speed + 2 * shoulder_speed)
-    drive = torque + coupling / inertia * load - bend * shoulder_speed**2 - lower_weight
-    at_elbow = drive / (1.25 - coupling**2 / inertia)
+    drive = torque + coupling / inertia * load - bend * pow(shoulder_speed, 2) - lower_weight
+    at_elbow = drive / (1.25 - pow(coupling, 2) / inertia)
     return -(coupling * at_elbow + load) / inertia, at_elbow
 
 

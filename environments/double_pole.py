@@ -14,8 +14,8 @@ def pole(half_length, angle, speed):
     """The pole's force on the cart, the mass that it adds, and its own acceleration on a cart at rest."""
     mass = 0.2 * half_length
     falling = GRAVITY * sin(angle) - HINGE_FRICTION * speed / (mass * half_length)
-    force = mass * (half_length * speed**2 * sin(angle) - 0.75 * cos(angle) * falling)
-    return force, mass * (1 - 0.75 * cos(angle) ** 2), 0.75 * falling / half_length
+    force = mass * (half_length * pow(speed, 2) * sin(angle) - 0.75 * cos(angle) * falling)
+    return force, mass * (1 - 0.75 * pow(cos(angle), 2)), 0.75 * falling / half_length
 
 
 class DoublePole(deapcta.World):

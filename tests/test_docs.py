@@ -93,5 +93,5 @@ def test_a_wheel_holds_every_module_and_task_and_nothing_else(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info" not in name}
     modules = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("deapcta/**/*.py")}
-    tasks = {f"deapcta/environments/{path.name}" for path in ROOT.glob("environments/*.toml")}
+    tasks = {f"deapcta/environments/{path.name}" for path in ROOT.glob("environments/*.*")}
     assert names == modules | tasks | {"deapcta/py.typed", "deapcta/__init__.pyi"}

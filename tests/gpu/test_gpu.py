@@ -46,6 +46,17 @@ def test_the_simulation_compiles_to_exactly_rounded_float32(ptx, name, noise):
     assert re.findall(r"\S*(?:mul\.f32|approx|div\.full|ftz|\.f64)\S*", code) == []
 
 
+@pytest.mark.parametrize("name", ["acrobot", "key-door", "kheperax-standard"])
+def test_a_world_compiles_to_exactly_rounded_arithmetic(ptx, name):
+    simulator = deapcta.Simulator(name)
+    brain = simulator.network.brain_dtype
+    robot = robot_dtype(simulator.task, brain)
+    kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot, 0)
+    code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4 float32:3")
+    assert "mul.rn.f64" in code
+    assert re.findall(r"\S*(?:mul\.f(?:32|64)|fma\.rn\.f64|approx|div\.full|ftz)\S*", code) == []
+
+
 def test_the_trace_kernels_compile(ptx):
     assert "xor.b64" in ptx(kernels.count_bits, "uint64:2 int64:2 int64:1 uint64:3 uint64:3")
     assert "popc.b64" in ptx(kernels.sum_differences, "uint64:2 int64:2 uint64:3 int64 int64:4")
@@ -112,6 +123,15 @@ def test_any_method_and_any_algorithm_runs_on_the_gpu(tmp_path, gpu):
     options = {"task": "maze", "changes": changes, "methods": methods, "runs": 1, "population": 3, "generations": 2}
     study(tmp_path / "cpu", **options, cells=16)
     on_gpu(tmp_path / "gpu", options | {"cells": 16})
+    assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
+
+
+@pytest.mark.parametrize("name", ["mountain-car", "key-door", "kheperax-standard"])
+def test_a_world_gives_the_cpus_study(tmp_path, gpu, name):
+    options = {"task": name, "changes": {"steps": 6, "trials": 2}, "methods": "cta,novelty", "runs": 1}
+    options |= {"population": 3, "generations": 2}
+    study(tmp_path / "cpu", **options)
+    on_gpu(tmp_path / "gpu", options)
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
 
 

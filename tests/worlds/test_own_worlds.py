@@ -1,0 +1,129 @@
+"""Worlds as users write them, mistakes included."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import deapcta
+from tests.toys import ROOT, fingerprint, study
+
+SOURCE = """import math
+import random
+import numpy as np
+import deapcta
+
+class Walk(deapcta.World):
+    inputs, outputs, steps, trials = 1, 1, 30, 2
+    descriptor = {{"x": (-30, 30)}}
+    stride: float = 1.0
+    x: float
+    count: int
+    seen: list[int] = [0] * 4
+
+    def sense(self, inputs):
+        inputs[0] = math.sin(self.x)
+
+    def act(self, outputs):
+        self.x += self.stride * (2 * outputs[0] - 1)
+        self.reward = self.x
+        {line}
+"""
+MISTAKES = {
+    "self.seen[int(self.x)] += 1": "IndexError",
+    "self.seen[self.clock] = 1": "at step 4",
+    "self.x = outputs[1]": "IndexError",
+    "self.y = 1": "no field `y`",
+    "self.x = self.speed": "speed",
+    "self.x = self.x * math.inf * 0": "`x` is NaN",
+    "self.x = math.sqrt(-1 - abs(self.x))": "math domain error",
+    "self.x = math.log(self.count)": "math domain error",
+    "self.count = self.x": "is an int",
+    "self.x += random.random()": "use self.random",
+    "self.x += np.random.rand()": "use self.random",
+    "print(self.x)": "engine python",
+    "self.x = {1: 2.0}[1]": "cannot be compiled",
+    "self.x = sum(x for x in outputs)": "cannot be compiled",
+    "self.x = len([1.0] * self.clock)": "cannot be compiled",
+    "self.clock = 3": "cannot be assigned",
+    "self.x = speed": "speed",
+}
+
+
+def walk(line="pass"):
+    exec(SOURCE.format(line=line), names := {"__name__": "__main__"})
+    return names["Walk"]
+
+
+@pytest.mark.parametrize("line", MISTAKES)
+def test_a_mistake_is_named_with_its_file_and_line(tmp_path, line):
+    (file := tmp_path / "mine.py").write_text(SOURCE.format(line=line))
+    with pytest.raises(deapcta.DeapctaError, match=rf"mine.py, line 20: .*{MISTAKES[line]}"):
+        deapcta.check_world(runpy.run_path(str(file))["Walk"])
+
+
+def test_arithmetic_and_randomness_have_the_same_bits_compiled_and_plain():
+    world = walk(
+        "self.x += pow(math.exp(self.x % 0.7), 0.3) - self.x // 3.1 * math.atan2(self.random.gauss(), np.tanh(self.x))"
+        "; self.seen[self.random.randrange(4) - 4] += self.random.choice((1, 5)); self.reward += max(self.seen)"
+    )
+    genomes = np.random.default_rng(0).uniform(-1, 1, (20, deapcta.Simulator(world).network.genes))
+    ours, plain = (deapcta.Simulator(world, engine)(genomes, range(20)) for engine in ("kinematic", "python"))
+    assert ours.performance.tolist() == plain.performance.tolist()
+    assert deapcta.Simulator(world)(genomes[3:4], [3]).performance == ours.performance[3]
+    assert deapcta.Simulator(world)(genomes[3:4], [4]).performance != ours.performance[3]
+
+
+def test_a_compiled_power_is_ours_however_it_is_written():
+    powers = (walk(f"self.reward = {text}") for text in ("abs(self.x) ** 0.3", "math.pow(abs(self.x), 0.3)"))
+    one, other = map(deapcta.Simulator, powers)
+    genomes = np.random.default_rng(0).uniform(-1, 1, (20, one.network.genes))
+    assert one(genomes).performance.tolist() == other(genomes).performance.tolist()
+
+
+def test_print_works_in_plain_python(capsys):
+    simulator = deapcta.Simulator(walk("print(self.trial, self.clock)")(steps=2), "python")
+    simulator([np.zeros(simulator.network.genes)])
+    assert capsys.readouterr().out == "0 0\n0 1\n1 0\n1 1\n"
+
+
+def test_a_notebooks_world_reaches_workers_and_an_edit_is_recompiled_and_noticed(tmp_path):
+    alone = study(tmp_path / "1", walk(), methods="cta,map-elites")
+    assert fingerprint(study(tmp_path / "2", walk(), methods="cta,map-elites", workers=2)) == fingerprint(alone)
+    with pytest.raises(deapcta.DeapctaError, match="the evaluator has changed"):
+        study(tmp_path / "1", edited := walk("self.reward = 7"))
+    assert set(study(tmp_path / "1", edited, edited="redo").dataframe().best) == {7}
+
+
+def test_a_world_with_no_drawing_from_the_command_line(cli):
+    Path("walking.py").write_text(SOURCE.format(line="pass"))
+    cli("run walking:Walk --set strid=2", fails_with="no setting `strid`")
+    cli("run walking:Walk --set stride=2 --runs 2 --generations 3 --population 8 --workers 1 --out s")
+    best = deapcta.load_study("s").dataframe().best.max()
+    assert 30 < best <= 60
+    Path("champions.csv").write_text(cli("export s --champions"))
+    assert repr(float(best)) in cli("score walking:Walk champions.csv --set stride=2")
+    cli("replay s --frames 3 --out walk.gif")
+    assert Path("walk.gif").exists()
+
+
+def test_the_foraging_example_is_short_and_passes_the_checker():
+    file = ROOT / "examples/foraging.py"
+    assert len(file.read_text("utf-8").splitlines()) < 50
+    deapcta.check_world(runpy.run_path(str(file))["Foraging"])
+
+
+def test_a_robot_world_with_no_rules_moves_as_the_built_in_robot():
+    maze = deapcta.load_task("maze")
+    maze = maze.changed(steps=200, robot={"sensors": maze.robot.sensors[:3]})
+
+    class Plain(deapcta.RobotWorld):
+        arena, robot, steps, network = maze.arena, maze.robot, 200, maze.network
+        descriptor = {"x": (0, 600), "y": (0, 600)}
+
+        def act(self, outputs):
+            pass
+
+    genomes = np.random.default_rng(0).uniform(-5, 5, (40, deapcta.Simulator(maze).network.genes))
+    assert np.array_equal(deapcta.Simulator(Plain)(genomes).descriptors, deapcta.Simulator(maze)(genomes).descriptors)
