@@ -25,7 +25,9 @@ def steps_of(task, ends):
 
 
 def mountain_car():
-    run, theirs = StudyRun("mountain-car", population=BATCH), peer_rate("gymnax", BATCH, JAX_PLATFORMS="cpu")
+    """With one trial, so that variation and selection weigh most."""
+    run = StudyRun(deapcta.load_task("mountain-car").changed(trials=1), population=BATCH)
+    theirs = peer_rate("gymnax", BATCH, JAX_PLATFORMS="cpu")
     ours = np.median([run.rate(100) for _ in range(3)])
     show("mountain-car, whole generations of cta", ours / 1e6, "M steps/s")
     lengths = -run.simulator(run.progress.checkpoint.genomes).performance

@@ -26,7 +26,7 @@ class Acrobot(deapcta.World):
 
     inputs = ("cos shoulder", "sin shoulder", "cos elbow", "sin elbow", "shoulder speed", "elbow speed")
     outputs = ("back", "none", "forward")
-    steps, trials, target, floor = 500, 1, -100, -500
+    steps, trials, target, floor = 500, 8, -100, -500
     noisy, discrete = False, True
     network = {"hidden": 8}
     descriptor = {"shoulder": (-pi, pi), "elbow": (-pi, pi)}

@@ -24,6 +24,7 @@ class DoublePole(deapcta.World):
     inputs, outputs = ("cart", "long pole", "short pole"), ("force",)
     steps, target, floor, noisy = 1000, 1000, 0, False
     network = {"hidden": 4}
+    variation = {"weight_limit": 1}
     descriptor = {"cart": (-TRACK, TRACK), "long": (-FALLEN, FALLEN), "short": (-FALLEN, FALLEN)}
 
     strength: float = 10.0

@@ -11,7 +11,7 @@ class MountainCar(deapcta.World):
     """Rock a weak car out of a valley, at a cost of 1 a step"""
 
     inputs, outputs = ("position", "velocity"), ("left", "none", "right")
-    steps, trials, target, floor = 200, 1, -110, -200
+    steps, trials, target, floor = 200, 8, -110, -200
     noisy, discrete = False, True
     network = {"hidden": 8}
     descriptor = {"position": (-1.2, 0.6), "velocity": (-0.07, 0.07)}

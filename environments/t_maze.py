@@ -13,6 +13,7 @@ class TMaze(deapcta.World):
 
     shortest: int = 20  # the corridor of the first two trials. Each later pair's is longer
     growth: int = 10
+    distraction: float = 1.0  # the strength of false cues, which stand at the same places in every corridor
     length: int
     cue: int
     x: int
@@ -22,7 +23,10 @@ class TMaze(deapcta.World):
         self.cue, self.length = 1 if trial % 2 else -1, self.shortest + self.growth * (trial // 2)
 
     def sense(self, inputs):
-        inputs[0], inputs[1] = self.x == 0 and self.cue == 1, self.x == 0 and self.cue == -1
+        if self.x == 0:
+            inputs[0], inputs[1] = self.cue == 1, self.cue == -1
+        else:
+            inputs[0], inputs[1] = self.distraction * (self.x % 5 == 2), self.distraction * (self.x % 7 == 3)
         inputs[2] = self.x == self.length
 
     def act(self, outputs):

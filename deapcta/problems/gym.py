@@ -67,7 +67,8 @@ class GymProblem(Problem):
         noisy: bool | None = None,
         **options: Any,
     ) -> None:
-        self._own_arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
+        elsewhere = "self", "__class__", "environment", "options", "elsewhere"  # the source knows how to be pickled
+        self._own_arguments = {name: value for name, value in locals().items() if name not in elsewhere}
         try:
             self._settings = Network.model_validate({"kind": network, "hidden": hidden, "activation": activation})
         except ValidationError as error:
@@ -125,9 +126,8 @@ class GymProblem(Problem):
         }
         arguments = self._own_arguments | changed_arguments(changes, known, self.name)
         arguments |= {"network": settings.kind, "hidden": settings.hidden, "activation": settings.activation}
-        options = arguments.pop("options")
         (problem := object.__new__(type(self))).__setstate__(self.__getstate__())
-        GymProblem.__init__(problem, **arguments, **options)
+        GymProblem.__init__(problem, self._source.environment, **arguments, **self._source.options)
         return problem
 
     def policy(self, genome: ArrayLike) -> "Policy":

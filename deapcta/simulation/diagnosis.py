@@ -24,7 +24,7 @@ REASONS = {
     r"Cannot unify (\S+) and (\S+) for '(\w+)": r"`\3` is a \1 in one place and a \2 in another",
     r"yield in a closure|[Gg]enerator": "generators cannot be compiled, so write a loop",
     r"NRT required": "lists, arrays and text cannot be made in a step. Use a tuple, or a field",
-    r"No implementation of function .*found for signature:\s+>>> (\w+)(.*)": r"`\1` cannot take \2",
+    r"\A(?s:.*)found for signature:\s+>>> (\w+)(.*)": r"`\1` cannot take \2",
 }
 
 

@@ -10,6 +10,7 @@ from deapcta.lanes import Block
 from deapcta.simulation.python_engine import PlainTrial, starts_with_no_network
 from deapcta.simulation.records import noise_states, world_record
 from deapcta.tasks.loading import TaskLike, load_task
+from deapcta.tasks.world_task import WorldTask
 from deapcta.worlds.compiler.hooks import MAX_INPUT
 from deapcta.worlds.drawing import draw_scene
 
@@ -38,7 +39,7 @@ class WorldEnv(gymnasium.Env):
 
     def __init__(self, world: TaskLike, render_mode: str | None = None) -> None:
         task = load_task(world)
-        if not task.rules.can_fail:
+        if not isinstance(task, WorldTask):
             raise DeapctaError(f"{task.name} is not a World, and has no reward for each step")
         self.task = task = task.changed(noisy=True)
         self.render_mode, self._constants = render_mode, Block.shared(world_record(task))

@@ -44,7 +44,7 @@ def is_world(thing: object) -> bool:
     return isinstance(thing, World) or (isinstance(thing, type) and issubclass(thing, World))
 
 
-def load_task(task: TaskLike, reference: str = "") -> Any:
+def load_task(task: TaskLike, reference: str = "") -> AnyTask:
     """Find a task.
 
     Args:

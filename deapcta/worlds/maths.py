@@ -83,6 +83,10 @@ def log(x: float, base: float = math.e) -> float:
     return _natural_log(float(x)) if base == math.e else _natural_log(float(x)) / _natural_log(float(base))
 
 
+def log1p(x: float) -> float:
+    return x if 1 + x == 1 else log(1 + x) * (x / (1 + x - 1))
+
+
 def log2(x: float) -> float:
     share, twos = math.frexp(float(x))
     return twos - 1.0 if share == 0.5 else log(x, 2.0)
@@ -163,6 +167,11 @@ def degrees(x: float) -> float:
     return x * (180 / PI)
 
 
+def real(x: float) -> float:
+    """`float`, which Numba does not give a truth value."""
+    return 1.0 * x
+
+
 def clip(x: float, low: float, high: float) -> float:
     return min(max(x, low), high)
 
@@ -173,6 +182,26 @@ def sum(values: tuple[float, ...], start: float = 0) -> float:
     for value in values:
         total += value
     return total
+
+
+def mean(values: tuple[float, ...]) -> float:
+    return sum(values) / len(values)
+
+
+def any(values: tuple[float, ...]) -> bool:
+    return max(values) != 0 or min(values) != 0
+
+
+def all(values: tuple[float, ...]) -> bool:
+    return 0 not in values
+
+
+def sign(x: float) -> float:
+    return math.copysign(1.0, x) if x else 0.0
+
+
+def divmod(x: float, y: float) -> tuple[float, float]:
+    return x // y, x % y
 
 
 def argmax(values: tuple[float, ...]) -> int:

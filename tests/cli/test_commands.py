@@ -3,6 +3,7 @@ import io
 import pandas as pd
 import pytest
 
+from deapcta.tasks.loading import WORLDS
 from tests.toys import ROOT, files_in
 
 SMALL = "--runs 2 --generations 3 --population 6 --workers 1"
@@ -32,7 +33,14 @@ def test_score_takes_new_starts_and_seeded_noise(cli):
 
 
 def test_tasks_and_show(cli, tmp_path):
-    assert [line.split()[0] for line in cli("tasks").splitlines()] == ["balls", "corner", "lights", "maze", "sequenced"]
+    assert [line.split()[0] for line in cli("tasks").splitlines()] == [
+        "balls",
+        "corner",
+        "lights",
+        "maze",
+        "sequenced",
+        *WORLDS,
+    ]
     (tmp_path / "mine.toml").write_text(cli("show sequenced --toml"))
     cli("show mine.toml")
     assert (tmp_path / "results/mine.png").read_bytes().startswith(b"\x89PNG")

@@ -115,4 +115,4 @@ def test_a_method_whose_runs_all_went_further_is_not_forgotten(tmp_path, monkeyp
         study(tmp_path, methods="fitness", runs=1, generations=generations)
     assert "cta" in deapcta.load_study(tmp_path).settings.methods
     with pytest.raises(deapcta.DeapctaError, match="runs of cta, fitness again"):
-        study(tmp_path, deapcta.Problem(toys.noisily, genes=8, name=toys.problem.name, noisy=True), methods="fitness")
+        study(tmp_path, deapcta.Problem(toys.noisily, genes=12, name="toy"), methods="fitness")

@@ -30,7 +30,7 @@ def test_a_file_saved_on_windows_is_the_same_task(tmp_path):
         ("[150, 150, 45]", "[15, 150, 45]", r"robot.starts\[0\].* not inside arena.interior"),
         ("[150, 75]", "[150, 300]", r"balls.places\[0\].* touches"),
         ("range = 320", "range = nan", r"robot.sensors\[0\].*range.*finite"),
-        ("hidden = 10", "hidden = 257", "network.hidden.*256"),
+        ("hidden = 10", "hidden = 257", "network: hidden.*256"),
         ("speed = 4", "speed = 40", "robot: speed must be less than twice the radius"),
         ("steps = 3000", "steps = 3000000", "steps.*1000000"),
         ('sees = "balls"', 'sees = "goal"', r"sensors\[3\].sees: the task has no goal"),

@@ -10,6 +10,7 @@ RANGES = {
     **dict.fromkeys(["sin", "cos", "tan", "atan", "tanh", "radians", "degrees"], (-1e6, 1e6)),
     **dict.fromkeys(["exp", "expm1", "sinh", "cosh"], (-700, 700)),
     **dict.fromkeys(["log", "log2", "log10"], (1e-300, 1e300)),
+    "log1p": (-0.99, 1e9),
     **dict.fromkeys(["asin", "acos"], (-1, 1)),
 }
 NUMBERS = st.floats(-1e3, 1e3).map(lambda x: round(x, 12))

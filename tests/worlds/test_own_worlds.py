@@ -39,6 +39,7 @@ MISTAKES = {
     "self.x = self.x * math.inf * 0": "`x` is NaN",
     "self.x = math.sqrt(-1 - abs(self.x))": "math domain error",
     "self.x = math.log(self.count)": "math domain error",
+    "self.x = self.clock % self.count": "ZeroDivisionError",
     "self.count = self.x": "is an int",
     "self.x += random.random()": "use self.random",
     "self.x += np.random.rand()": "use self.random",
@@ -73,6 +74,20 @@ def test_arithmetic_and_randomness_have_the_same_bits_compiled_and_plain():
     assert ours.performance.tolist() == plain.performance.tolist()
     assert deapcta.Simulator(world)(genomes[3:4], [3]).performance == ours.performance[3]
     assert deapcta.Simulator(world)(genomes[3:4], [4]).performance != ours.performance[3]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "self.reward = float(self.x > 0) + 2.5 * (self.x > 1) + np.sign(self.x) + divmod(self.clock, 4)[1]",
+        "self.seen[:] = [self.clock, 0, self.x > 0, 2]; self.reward = any(self.seen) - all(self.seen) + sum(self.seen)",
+        "self.reward = self.random.choice([-1, 0.5, 1]) + math.dist((self.x, 1), (0.5, 0)) + np.mean(outputs)",
+    ],
+)
+def test_everyday_python_means_what_it_does_in_python(line):
+    compiled, plain = deapcta.Simulator(world := walk(line)), deapcta.Simulator(world, "python")
+    genomes = np.random.default_rng(0).uniform(-1, 1, (8, compiled.network.genes))
+    assert compiled(genomes).performance.tolist() == plain(genomes).performance.tolist()
 
 
 def test_a_compiled_power_is_ours_however_it_is_written():

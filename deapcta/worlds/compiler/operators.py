@@ -1,7 +1,7 @@
-"""`*`, `**`, `%` and `//` on floats, whose bits would otherwise depend on the machine.
+"""`*`, `**`, `%` and `//`, whose results would otherwise depend on the machine, or differ from Python's.
 
-NVIDIA's compiler fuses a product into a later sum, and approximates a remainder. A power is a library's.
-In a world's code, and nowhere else, Numba is made to call the functions here instead.
+NVIDIA's compiler fuses a product into a later sum, and approximates a remainder. A power is a library's, and Numba
+divides a whole number by 0 in silence. In a world's code, and nowhere else, it is made to call the functions here.
 """
 
 import math
@@ -11,12 +11,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, rewrites
-from numba.extending import lower_builtin, overload, type_callable
+from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 from deapcta.lanes.values import is_for_gpu
 from deapcta.worlds.compiler.agents import JIT_OPTIONS
 
 MARK = "__world_power__"  # in the globals of a world's functions, where it holds what `**` becomes
+NUMBERS = (types.Float, types.Integer, types.Boolean)
 
 
 def _product(a: float, b: float) -> float:
@@ -48,28 +49,32 @@ def _lower_remainder(context: Any, builder: ir.IRBuilder, signature: Any, values
 
 
 def _multiply(a: Any, b: Any) -> Any:
-    return _product(float(a), float(b))
+    return _product(a, b)
 
 
 def _modulo(a: Any, b: Any) -> Any:
-    rest = _remainder(float(a), float(b))
+    rest = _remainder(a, b)
     return rest + b if rest and (rest < 0) != (b < 0) else math.copysign(rest, b)
 
 
 def _floor_divide(a: Any, b: Any) -> Any:
-    rest = _remainder(float(a), float(b))
+    rest = _remainder(a, b)
     whole = float(math.floor((a - rest) / b + 0.5))  # the quotient is whole but for rounding
     return whole - 1 if rest and (rest < 0) != (b < 0) else whole
 
 
 def _replacement(on_floats: Any, on_others: Any) -> Any:
+    divides = on_others is not operator.mul
+
     def replaced(a: Any, b: Any) -> Any:
+        if divides and b == 0:
+            raise ZeroDivisionError("division by zero")
         return on_others(a, b)
 
     @overload(replaced, jit_options=JIT_OPTIONS, strict=False)
     def choose(a: Any, b: Any) -> Any:
         has_float = isinstance(a, types.Float) or isinstance(b, types.Float)
-        return on_floats if has_float else lambda a, b: on_others(a, b)
+        return on_floats if has_float else replaced
 
     return replaced
 
@@ -84,6 +89,20 @@ REPLACEMENTS = {
 }
 
 
+@intrinsic
+def _of_one_type(context: Any, values: types.Tuple) -> Any:
+    kind = types.float64 if any(isinstance(one, types.Float) for one in values) else types.int64
+    alike = types.UniTuple(kind, len(values))
+    return alike(values), lambda context, builder, _, given: context.cast(builder, given[0], values, alike)
+
+
+@overload(operator.getitem, jit_options=JIT_OPTIONS, strict=False)
+def _item_of_mixed_numbers(values: Any, index: Any) -> Any:
+    """Numba indexes a tuple like `(x, 0, True)` only by a constant."""
+    is_mixed = isinstance(values, types.Tuple) and all(isinstance(one, NUMBERS) for one in values)
+    return (lambda values, index: _of_one_type(values)[index]) if is_mixed and type(index) is types.Integer else None
+
+
 class ExactOperators:
     """A rewrite of Numba's IR. It is mixed with the `Rewrite` of each compiler."""
 
@@ -93,11 +112,14 @@ class ExactOperators:
         self.block, self.replacements = block, REPLACEMENTS | {operator.pow: power}
         operations = [*block.find_exprs("binop"), *block.find_exprs("inplace_binop")]
         self.found = [one for one in operations if one._kws.get("immutable_fn", one.fn) in self.replacements]
-        return bool(self.found)
+        self.lists = [one for one in block.find_exprs("build_list") if one.items]
+        return bool(self.found or self.lists)
 
     def apply(self) -> Any:
         for operation in self.found:
             operation.op, operation.fn = "binop", self.replacements[operation._kws.pop("immutable_fn", operation.fn)]
+        for written_out in self.lists:  # a list would need memory of its own
+            written_out.op = "build_tuple"
         return self.block
 
 

@@ -33,6 +33,14 @@ STAND_INS: dict[Any, Any] = {
     **{getattr(np, other): getattr(maths, name) for name in OURS if hasattr(np, other := NUMPY_NAMES.get(name, name))},
     **{np.deg2rad: maths.radians, np.rad2deg: maths.degrees, np.sqrt: math.sqrt, np.abs: abs},
     **{np.minimum: min, np.maximum: max, np.min: min, np.max: max, pow: maths.pow, sum: maths.sum},
+    **{
+        float: maths.real,
+        any: maths.any,
+        all: maths.all,
+        divmod: maths.divmod,
+        np.floor: math.floor,
+        np.ceil: math.ceil,
+    },
 }
 EXACT: set[Any] = {
     math.sqrt,
@@ -45,7 +53,7 @@ EXACT: set[Any] = {
     math.isnan,
     math.isinf,
 }
-EXACT |= {math.isfinite, abs, min, max, round, int, float, bool, len, range, enumerate, zip, random_bits}
+EXACT |= {math.isfinite, abs, min, max, round, int, bool, len, range, enumerate, zip, random_bits}
 READS = ("LOAD_ATTR", "LOAD_METHOD")
 INSTALLED = {"site-packages", "dist-packages"}
 HOW_TO_DEBUG = "Use the engine python to run a world as plain Python"
@@ -182,11 +190,17 @@ def _power(a: Any, b: Any) -> Any:
     return a**b
 
 
+def _whole_power(a: Any, b: Any) -> Any:
+    if b < 0:
+        raise ValueError("a whole number has a negative power. Write it as a float, as in 2.0 ** -n")
+    return a**b
+
+
 @overload(_power, jit_options=JIT_OPTIONS, strict=False)
 def _choose_power(a: Any, b: Any) -> Any:
     if isinstance(a, types.Float) or isinstance(b, types.Float):
         return lambda a, b: _FLOAT_POWER(a, b)
-    return lambda a, b: a**b
+    return _whole_power
 
 
 _translation = Translation("deapcta", is_plain=False)
