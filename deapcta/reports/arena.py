@@ -19,9 +19,14 @@ MOST_CURVES = 10
 INCHES_A_SYMBOL = 1.05
 
 
-def draw_starts(axes: Axes, task: AnyTask) -> None:
-    """The task as its trials begin. A world draws only its first, since they would cover each other."""
-    states = first_states(task)
+def shown_starts(task: AnyTask, seed: int = 0) -> Any:
+    """The first states of all trials, or of one if a world sets them up differently: it can draw only one."""
+    states = first_states(task, seed)
+    fields = task.rules.curves(states).values() if task.rules.can_fail else ()
+    return states if all((values == values[0]).all() for values in fields) else states[:1]
+
+
+def draw_starts(axes: Axes, task: AnyTask, states: Any) -> None:
     draw_fixed(axes, task)
     for state in (
         states[:1] if task.rules.can_fail else states[np.unique(states["objects"], axis=0, return_index=True)[1]]
@@ -34,8 +39,8 @@ def draw_starts(axes: Axes, task: AnyTask) -> None:
         axes.plot([x, x + radius * state["cos"]], [y, y + radius * state["sin"]], color=colour(index), zorder=5)
 
 
-def start_symbols(task: AnyTask) -> list[Symbol]:
-    starts = range(task.trials if task.robot and task.trials <= MOST_STARTS_IN_KEY else 0)
+def start_symbols(task: AnyTask, count: int) -> list[Symbol]:
+    starts = range(count if task.robot and count <= MOST_STARTS_IN_KEY else 0)
     return [Symbol(f"start {index + 1}", "o", "none", colour(index)) for index in starts]
 
 
@@ -54,32 +59,32 @@ def task_figure(task: AnyTask) -> Figure:
     (left, top), (right, bottom) = task.arena.interior if task.arena else ((0, 0), (4, 3))
     figure = new_figure(6.4, 1.2 + 5.7 * np.clip((bottom - top) / (right - left), 0.3, 1.3))
     axes = figure.subplots()
-    draw_starts(axes, task)
+    draw_starts(axes, task, states := shown_starts(task))
     if task.rules.has_drawing:
         axes.set_axis_on()  # for reading off coordinates
         axes.set(xlabel="x", ylabel="y")
     else:
-        fields = task.rules.curves(first_states(task)[:1])
+        fields = task.rules.curves(states[:1])
         lines = [f"{name} = {', '.join(f'{value:.4g}' for value in values[0, :8])}" for name, values in fields.items()]
         axes.text(
             0.5, 0.5, "\n".join(["It has no `draw`. Its first state is:", "", *lines[:20]]), ha="center", va="center"
         )
     axes.set_title(f"{task.name}\n{task.description}".strip(), fontsize="medium", wrap=True)
-    draw_key(figure, task, start_symbols(task))
+    draw_key(figure, task, start_symbols(task, len(states)))
     return figure
 
 
-def paths_figure(task: AnyTask, paths: Mapping[str, Sequence[Any]]) -> Figure:
-    """A panel for each title, with a path for each trial. A path is an array of (x, y) rows."""
+def paths_figure(task: AnyTask, paths: Mapping[str, Sequence[Any]], seeds: Sequence[int] = ()) -> Figure:
+    """A panel for each title and seed, with a path for each trial. A path is an array of (x, y) rows."""
     figure, panels = panels_for(len(paths), 4.7 + 0.2 * max(title.count("\n") for title in paths))
-    starts = task.rules.path(first_states(task))
-    assert starts is not None
-    for axes, (title, trials) in zip(panels, paths.items(), strict=True):
-        draw_starts(axes, task)
-        for index, path in enumerate(trials):
-            axes.plot(*np.vstack([starts[index], path]).T, color=colour(index), linewidth=0.8, alpha=0.85)
-        axes.set_title(title, fontsize="medium")
-    draw_key(figure, task, start_symbols(task))
+    for axes, (title, trials), seed in zip(panels, paths.items(), seeds or [0] * len(paths), strict=True):
+        draw_starts(axes, task, states := shown_starts(task, seed))
+        starts = task.rules.path(states)
+        assert starts is not None
+        for index, (start, path) in enumerate(zip(starts, trials, strict=False)):
+            axes.plot(*np.vstack([start, path]).T, color=colour(index), linewidth=0.8, alpha=0.85)
+        axes.set_title(title + f" (trial 1 of {task.trials} shown)" * (len(states) < task.trials), fontsize="medium")
+    draw_key(figure, task, start_symbols(task, len(states)))
     return figure
 
 

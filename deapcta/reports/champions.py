@@ -22,7 +22,7 @@ def champion_figures(study: Study, champions: list[RunResult]) -> dict[str, Figu
     task, titled = study.task, {_title(result, result.checkpoint.best): result for result in champions}
     figures, paths = {}, {title: study.paths(result) for title, result in titled.items()}
     if all(paths.values()):
-        figures["paths"] = paths_figure(task, paths)
+        figures["paths"] = paths_figure(task, paths, [result.checkpoint.champion_seed for result in titled.values()])
         figures["paths"].suptitle(f"{task.name}: each method's best champion")
     if task.network.kind == "graph":
         graphs = {title: Graph.from_vector(result.checkpoint.champion) for title, result in titled.items()}
@@ -45,6 +45,7 @@ def write_replay(
             write_animation(file, task, trials, hidden, title, frames)
         with replacing(picture) as file:
             paths = [path for states in trials if (path := task.rules.path(states)) is not None]
-            figure = paths_figure(task, {title: paths}) if paths else states_figure(task, trials, title)
+            seeds = [best.champion_seed]
+            figure = paths_figure(task, {title: paths}, seeds) if paths else states_figure(task, trials, title)
             figure.savefig(file, format="png", metadata={"Comment": MARK})
     return performance

@@ -86,8 +86,9 @@ class Stage:
             if rows:
                 columns = layer[:: -(-len(layer) // RASTER_COLUMNS)].T
                 place = (0, len(states), row + rows, row)
+                low = -1 if columns.min() < -0.5 and self.task.rules.can_fail else 0  # a world's inputs have a sign
                 self.raster.imshow(
-                    columns, tint, extent=place, vmin=0, vmax=1.15, aspect="auto", interpolation="nearest"
+                    columns, tint, extent=place, vmin=low, vmax=1.15, aspect="auto", interpolation="nearest"
                 )
                 self.raster.text(
                     1.01,

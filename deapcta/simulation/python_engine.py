@@ -12,7 +12,7 @@ from deapcta.core.types import Array
 from deapcta.lanes import Block, Record, kernel
 from deapcta.networks.elman import Elman
 from deapcta.simulation import control, stepping
-from deapcta.simulation.records import robot_dtype, start_records, world_record
+from deapcta.simulation.records import noise_states, robot_dtype, start_records, world_record
 from deapcta.simulation.trials import Trials
 from deapcta.tasks.schema import AnyTask, Network
 from deapcta.worlds.world_rules import WorldRules
@@ -64,12 +64,12 @@ def starts_with_no_network(task: AnyTask) -> Array:
     return start_records(task, robot_dtype(smallest, Elman(task.inputs, 1, task.outputs).brain_dtype))
 
 
-def first_states(task: AnyTask) -> Array:
+def first_states(task: AnyTask, seed: int = 0) -> Array:
     """Each trial's record before its first step, and after any `reset`."""
     starts = starts_with_no_network(task)
     if not task.rules.can_fail:
         return starts
-    world = Block.shared(world_record(task))
+    world, starts["noise"] = Block.shared(world_record(task)), noise_states(task, [seed])[0]
     return np.array([PlainTrial(task, world, starts[[trial]]).record for trial in range(task.trials)])
 
 
