@@ -68,10 +68,10 @@ class Standard(deapcta.World):
         touches_any = left = right = False
         for x, y, end_x, end_y in self.walls:
             wall_x, wall_y = end_x - x, end_y - y
-            share = ((self.x - x) * wall_x + (self.y - y) * wall_y) * (1 / (pow(wall_x, 2) + pow(wall_y, 2)))
+            share = ((self.x - x) * wall_x + (self.y - y) * wall_y) * (1 / (wall_x * wall_x + wall_y * wall_y))
             share = min(max(share, 0.0), 1.0)
             dx, dy = x + share * wall_x - self.x, y + share * wall_y - self.y
-            touches, aside = pow(dx, 2) + pow(dy, 2) <= pow(RADIUS, 2), dy * self.ahead_x - dx * self.ahead_y
+            touches, aside = dx * dx + dy * dy <= RADIUS * RADIUS, dy * self.ahead_x - dx * self.ahead_y
             presses = touches & (dx * self.ahead_x + dy * self.ahead_y > 0)
             touches_any, left, right = (
                 touches_any | touches,
