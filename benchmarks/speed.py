@@ -13,6 +13,7 @@ import click
 import numpy as np
 from gpu import gpu
 from interfaces import interfaces
+from suites import suites
 from timing import (
     DEAPCTA,
     HERE,
@@ -191,7 +192,7 @@ def startup():
             show(f"from launch to the end of generation 1, with {name}", taken, "s")
 
 
-ALL = headline, avx2, tasks, worlds, kheperax_steps, methods, interfaces, workers, sizes, startup, gpu
+ALL = headline, avx2, tasks, worlds, kheperax_steps, methods, interfaces, workers, sizes, suites, startup, gpu
 SECTIONS = {section.__name__: section for section in ALL}
 
 

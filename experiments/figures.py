@@ -26,7 +26,9 @@ REPORTS = {
 @click.option("--out", type=click.Path(path_type=Path), default="results/figures", show_default=True)
 def main(out: Path) -> None:
     for name, (archive, methods) in REPORTS.items():
-        click.echo(f"{name}\n\n{deapcta.write_report(STORED / f'{archive}.npz', out / name, methods)}\n")
+        click.echo(
+            f"{name}\n\n{deapcta.write_report(STORED / f'{archive}.npz', out / name, methods, simulate=False)}\n"
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Runs every example in the README, the manual and `examples/`. Studies are cut to a few individuals."""
 
+import os
 import re
 import runpy
 import shlex
@@ -9,6 +10,8 @@ import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 from tests.toys import ROOT, SCOOP, run
@@ -95,3 +98,13 @@ def test_a_wheel_holds_every_module_and_task_and_nothing_else(tmp_path):
     modules = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("deapcta/**/*.py")}
     tasks = {f"deapcta/environments/{path.name}" for path in ROOT.glob("environments/*.*")}
     assert names == modules | tasks | {"deapcta/py.typed", "deapcta/__init__.pyi"}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("tutorials/*.ipynb")), ids=lambda path: path.name)
+def test_a_tutorial_runs_in_jupyter_and_ends_in_a_picture(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    cells = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path, timeout=240).cells
+    shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
+    assert "image/png" in shown[-1]
+    assert any("<table" in data.get("text/html", "") and "<img" in data["text/html"] for data in shown)

@@ -28,9 +28,9 @@ class UniformParents(Algorithm):
         population = state["population"]
         if not len(population):  # all so far were infeasible
             return self.space.random(count)
-        parents = population[random.integers(len(population), count)]
+        state["parents"] = parents = population[random.integers(len(population), count)]
         if isinstance(population, Group):
-            state["parents"], parents, population = parents, parents.solutions, population.solutions
+            parents, population = parents.solutions, population.solutions
         if self.variation == "task":
             return self.space.vary(parents)
         partners = self.space.vectors(population[random.integers(len(population), count)])

@@ -2,12 +2,14 @@
 
 import errno
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from deapcta.core.errors import DeapctaError, describe
+from deapcta.core.fields import nested
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 PATH = click.Path(path_type=Path)
@@ -28,24 +30,43 @@ class Command(click.Command):
             raise click.ClickException(f"{place}{error.strerror or error}") from error
 
 
-def _parse_changes(context: click.Context, option: click.Parameter, assignments: tuple[str, ...]) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    for assignment in assignments:
-        field, equals, text = assignment.partition("=")
-        *sections, name = field.strip().split(".")
+def _assignments(texts: tuple[str, ...], example: str) -> Iterator[tuple[str, str]]:
+    for text in texts:
+        field, equals, value = text.partition("=")
         if not equals:
-            raise click.BadParameter(f"write '{assignment}' as FIELD=VALUE, as in network.hidden=20")
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            value = text.strip()  # a word needs no quotes
-        table = changes
-        for section in sections:
-            table = table.setdefault(section, {})
-            if not isinstance(table, dict):
-                raise click.BadParameter(f"{section} is given a value, so {field} cannot be set too")
-        table[name] = value
-    return changes
+            raise click.BadParameter(f"write '{text}' as {example}")
+        yield field.strip(), value
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text.strip()  # a word needs no quotes
+
+
+def _parse_changes(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    pairs = _assignments(texts, "FIELD=VALUE, as in network.hidden=20")
+    try:
+        return nested({field: _value(text) for field, text in pairs})
+    except DeapctaError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def parse_sweep(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[Any]]:
+    sweep: dict[str, list[Any]] = {}
+    for field, text in _assignments(texts, "FIELD=A,B, as in population=50,200"):
+        values = _value(f"[{text}]")
+        sweep.setdefault(field, []).extend(values if isinstance(values, list) else map(_value, text.split(",")))
+    return sweep
+
+
+def parse_names(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """The last = parts the two, since a method's settings have their own."""
+    pairs = [text.rpartition("=") for text in texts]
+    if not all(method and name for method, _, name in pairs):
+        raise click.BadParameter("write METHOD=NAME, as in cta=Ours")
+    return {method.strip(): name for method, _, name in pairs}
 
 
 set_option = click.option(

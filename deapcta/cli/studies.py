@@ -2,27 +2,36 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from deapcta.cli.common import PATH, Command, engine_option, method_option, run_option
+from deapcta.cli.common import PATH, Command, engine_option, method_option, parse_names, run_option
 from deapcta.core.errors import DeapctaError
 
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 
 
 @click.command(cls=Command)
-@folder_argument
+@click.argument("folders", nargs=-1, required=True, type=PATH, metavar="DIR...")
 @click.option(
     "--out", type=PATH, metavar="DIR", help="Where to write.  [default: DIR/report, or a folder in it for --method]"
 )
 @click.option("--method", "methods", multiple=True, metavar="A,B", help="Only these methods. May be repeated.")
-def report(folder: Path, out: Path | None, methods: tuple[str, ...]) -> None:
-    """Write a study's figures and statistics. The study may still be running."""
+@click.option("--name", "names", multiple=True, metavar="METHOD=NAME", callback=parse_names, help="For legends.")
+@click.option("--baseline", metavar="METHOD", help="For speed-ups.  [default: fitness, or the last method]")
+@click.option("--simulate/--no-simulate", default=True, help="Whether to test champions and draw exploration.")
+def report(folders: tuple[Path, ...], out: Path | None, methods: tuple[str, ...], **options: Any) -> None:
+    """Write the figures and statistics of a study, or one report over several studies, suites or archives.
+
+    They may still be running.
+    """
     from deapcta.methods.catalogue import split_methods
     from deapcta.reports.report import write_report
 
-    click.echo(write_report(folder, out, [method for listed in methods for method in split_methods(listed)]))
+    click.echo(
+        write_report(folders, out, [method for listed in methods for method in split_methods(listed)], **options)
+    )
 
 
 @click.command(cls=Command)

@@ -2,6 +2,8 @@
 
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +18,17 @@ class DeapctaError(ValueError):
 
 class WorkerLostError(DeapctaError):
     """A worker died, through no fault of the run that it was working on."""
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Say where an error arose, such as in which study of a suite."""
+    try:
+        yield
+    except DeapctaError as error:
+        if place:
+            error.args = (f"{place}: {error}",)
+        raise
 
 
 def explain(error: "ValidationError", source: object) -> DeapctaError:

@@ -3,13 +3,17 @@
 import os
 import re
 import time
+import tomllib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from deapcta.core.errors import DeapctaError
 
 PAUSES = [0.01] * 10 + [0.1] * 100  # seconds
+MAX_TOML_BYTES = 2_000_000
 
 
 @contextmanager
@@ -43,6 +47,17 @@ def _replace_when_free(draft: Path, path: Path) -> None:
 def flush_to_disk(file: BinaryIO) -> None:
     file.flush()
     os.fsync(file.fileno())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_TOML_BYTES:
+        raise DeapctaError(f"{path}: a task file has at most {MAX_TOML_BYTES:,} bytes")
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise DeapctaError(f"{path}: not UTF-8 text. Save it with the encoding UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise DeapctaError(f"{path}: not valid TOML: {error}") from None
 
 
 def safe_name(text: str) -> str:

@@ -22,3 +22,8 @@ def find_object(reference: str) -> Any:
         return pkgutil.resolve_name(f"{module.removesuffix('.py').replace('/', '.')}:{name}")
     except Exception as error:
         raise DeapctaError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
+
+
+def displayed(function: str, thing: object) -> Any:
+    """How a notebook shows a task or a study. Jupyter asks the object, but only reports know how to draw."""
+    return pkgutil.resolve_name(f"deapcta.reports.notebooks:{function}")(thing)

@@ -25,7 +25,9 @@ def new_archive(bounds: Bounds | None, cells: int) -> Any:
     from ribs.archives import CVTArchive, GridArchive  # it takes seconds to import
 
     if bounds is None:
-        raise DeapctaError("it needs the range of the descriptor: give the Problem its descriptor_bounds")
+        raise DeapctaError(
+            "it needs the range of the descriptor: give a Problem its descriptor_bounds, or a World its descriptor"
+        )
     ranges, dimensions = list(zip(*bounds, strict=True)), len(bounds.low)
     if dimensions <= MOST_GRID_DIMENSIONS:
         return GridArchive(solution_dim=1, dims=[round(cells ** (1 / dimensions))] * dimensions, ranges=ranges)

@@ -133,9 +133,12 @@ class Run:
             record |= {"nevals": len(offspring) + spent, "reevaluations": spent, "confirmed": self.attained}
 
 
-def next_generation(runs: Sequence[Run], backend: Backend) -> tuple[list[Group], list[Record]]:
+def next_generation(
+    runs: Sequence[Run], backend: Backend, after_asking: Callable[[], None] = lambda: None
+) -> tuple[list[Group], list[Record]]:
     """Advance runs that have begun a generation, all together. Returns each one's offspring and record."""
     offspring = backend.evaluate([run.ask() for run in runs])
+    after_asking()
     groups = list(map(Run.group_with, runs, offspring))
     backend.prepare(groups)
     records = list(map(Run.tell, runs, groups, offspring, _plateaus(runs, offspring, backend)))

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import copy
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import ValidationError
 
 from deapcta.core.errors import DeapctaError, explain
+from deapcta.core.genomes import Genome
 from deapcta.core.outcomes import Outcome
 from deapcta.core.recorder import Recorder
+from deapcta.core.types import Reals
 from deapcta.networks.controller import Controller, weight_network
-from deapcta.problems.problem import SETTINGS, Problem, changed_arguments
+from deapcta.problems.problem import HELD_OUT, SETTINGS, Problem, changed_arguments
 from deapcta.tasks.schema import Network
 from deapcta.worlds.sections import merged
 
@@ -129,6 +132,12 @@ class GymProblem(Problem):
         (problem := object.__new__(type(self))).__setstate__(self.__getstate__())
         GymProblem.__init__(problem, self._source.environment, **arguments, **self._source.options)
         return problem
+
+    def held_out(self, genomes: Sequence[Genome]) -> Reals:
+        fresh = copy(self)
+        fresh.episode_seed = None
+        seeds = (1 << 31) + self.episodes * np.arange(HELD_OUT)  # beyond any that a run draws
+        return np.array([np.mean([fresh.evaluate(one, int(seed)).performance for seed in seeds]) for one in genomes])
 
     def policy(self, genome: ArrayLike) -> "Policy":
         """A genome as a function from an observation to an action. Make a new one for each episode."""

@@ -18,6 +18,7 @@ from deapcta.core.genomes import Genome, is_vector
 from deapcta.core.graphs import Graph
 from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import derive_key, seeded
+from deapcta.core.types import Reals
 from deapcta.evolution.evaluation import seeded_evaluator
 from deapcta.evolution.individuals import Individual, Weights, check_fitness, initWeights
 from deapcta.evolution.mutation import mutPolynomial
@@ -27,6 +28,7 @@ from deapcta.problems.encoding import Encoding, OwnEncoding
 from deapcta.tasks.variation import Variation
 from deapcta.toolboxes.diversity import add_diversity, is_noisy
 
+HELD_OUT = 8  # evaluations of a champion on new starts or seeds
 UNNAMED = "problem"
 CACHED = ("encoding", "_example", "is_vector")
 SETTINGS: dict[str, type] = {"target": float, "cxpb": float, "mutpb": float, "noisy": bool}
@@ -166,6 +168,10 @@ class Problem:
                 return self.parts.evaluate_batch(individuals, seeds)
         # Copies, as a worker would get: what an evaluator does to its argument must not depend on where it runs.
         return list(map(seeded_evaluator(self.parts.evaluate), map(self.individual_from, individuals), seeds))
+
+    def held_out(self, genomes: Sequence[Genome]) -> Reals | None:
+        """Each genome's mean performance on trials that no run trains on, or None if the problem has no others."""
+        return None
 
     def individual_from(self, genome: Genome | Individual) -> Individual:
         """The individual that a study stored as `genome`, or a copy of one, as it would come back from a study."""

@@ -74,17 +74,23 @@ def task_figure(task: AnyTask) -> Figure:
     return figure
 
 
+def draw_paths(axes: Axes, task: AnyTask, paths: Sequence[Any], seed: int) -> int:
+    """Returns how many of them can be shown."""
+    draw_starts(axes, task, states := shown_starts(task, seed))
+    starts = task.rules.path(states)
+    assert starts is not None
+    for index, (start, path) in enumerate(zip(starts, paths, strict=False)):
+        axes.plot(*np.vstack([start, path]).T, color=colour(index), linewidth=0.8, alpha=0.85)
+    return len(states)
+
+
 def paths_figure(task: AnyTask, paths: Mapping[str, Sequence[Any]], seeds: Sequence[int] = ()) -> Figure:
     """A panel for each title and seed, with a path for each trial. A path is an array of (x, y) rows."""
     figure, panels = panels_for(len(paths), 4.7 + 0.2 * max(title.count("\n") for title in paths))
     for axes, (title, trials), seed in zip(panels, paths.items(), seeds or [0] * len(paths), strict=True):
-        draw_starts(axes, task, states := shown_starts(task, seed))
-        starts = task.rules.path(states)
-        assert starts is not None
-        for index, (start, path) in enumerate(zip(starts, trials, strict=False)):
-            axes.plot(*np.vstack([start, path]).T, color=colour(index), linewidth=0.8, alpha=0.85)
-        axes.set_title(title + f" (trial 1 of {task.trials} shown)" * (len(states) < task.trials), fontsize="medium")
-    draw_key(figure, task, start_symbols(task, len(states)))
+        shown = draw_paths(axes, task, trials, seed)
+        axes.set_title(title + f" (trial 1 of {task.trials} shown)" * (shown < task.trials), fontsize="medium")
+    draw_key(figure, task, start_symbols(task, shown))
     return figure
 
 

@@ -1,6 +1,6 @@
 """What the report needs of each run, read once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,7 +9,7 @@ import numpy as np
 from deapcta.core.types import Array
 from deapcta.studies.results import RunResult, attained_in
 from deapcta.studies.settings import Settings
-from deapcta.studies.storage.checkpoints import history_dtype
+from deapcta.studies.storage.checkpoints import Checkpoint, history_dtype
 
 NOT_DRAWN = ("confirmed", "reevaluations")
 TABLE_GENERATION = 500  # the 2009 paper compares performance here
@@ -27,6 +27,7 @@ class MethodCurves:
         passed_at: the first generation past the milestone, or NaN.
         early: the best at `TABLE_GENERATION`, or NaN.
         champion: the run with the best champion.
+        checkpoints: each run's, with no population.
     """
 
     label: str
@@ -38,6 +39,7 @@ class MethodCurves:
     passed_at: Array
     early: Array
     champion: RunResult
+    checkpoints: Sequence[Checkpoint] = ()
 
     @property
     def best(self) -> Array:
@@ -58,19 +60,29 @@ def gather(results: Iterable[RunResult], settings: Settings, generations: Array)
 
 
 def _curves(label: str, runs: Iterable[RunResult], generations: Array, settings: Settings) -> MethodCurves:
-    sampled, facts, champions = [], [], list[RunResult]()
+    sampled, facts, champions, checkpoints = [], [], list[RunResult](), []
     for result in runs:
         best = attained_in(result.history)
         sampled.append({name: result.column(name, generations) for name in result.history.dtype.names or ()})
-        passed = _first(settings.reaches(best, settings.milestone) & (best != settings.milestone))
-        solved = passed if settings.target is None else _first(settings.reaches(best, settings.target))
+        passed, solved = _passed_at(best, settings), solved_at(result.history, settings)
+        checkpoints.append(result.checkpoint.without_population())
         facts.append((len(best) - 1, solved, passed, result.column("best", np.array(TABLE_GENERATION))))
         champions = [max([*champions, result], key=lambda run: run.merit(settings.sign))]
     names, blank = {name: None for run in sampled for name in run}, np.full(len(generations), np.nan)
     columns = {name: np.array([run.get(name, blank) for run in sampled]) for name in names}
     known = int((~np.isnan(columns["best"])).all(axis=0).sum())
-    last, solved_at, passed_at, early = np.array(facts).T
-    return MethodCurves(label, generations, columns, known, last, solved_at, passed_at, early, champions[0])
+    last, solved, passed, early = np.array(facts).T
+    return MethodCurves(label, generations, columns, known, last, solved, passed, early, champions[0], checkpoints)
+
+
+def solved_at(history: Array, settings: Settings) -> float:
+    """The first generation at the target or, failing one, past the milestone; else NaN."""
+    best = attained_in(history)
+    return _passed_at(best, settings) if settings.target is None else _first(settings.reaches(best, settings.target))
+
+
+def _passed_at(best: Array, settings: Settings) -> float:
+    return _first(settings.reaches(best, settings.milestone) & (best != settings.milestone))
 
 
 def _first(flags: Array) -> float:

@@ -10,6 +10,7 @@ from PIL import Image
 from deapcta.core.errors import DeapctaError
 
 PAGE = "report.html"
+HAS_LATEX = "<!-- Each table has a .tex file too. -->"
 
 
 def unclaimed(path: Path, mark: str) -> Path:
@@ -29,9 +30,9 @@ def files_of_report(folder: Path) -> set[str]:
     page = (folder / PAGE).read_text("utf-8", "replace") if (folder / PAGE).is_file() else ""
     if ": deapcta report</title>" not in page:
         return set()
-    names = {PAGE}
+    names, of_a_table = {PAGE}, ("csv", "tex") if HAS_LATEX in page else ("csv",)
     for title, kind in re.findall(r"<section><h2>(\w+)</h2>.*?</p><(img|table)", page, re.DOTALL):
-        names |= {f"{title.lower()}.{suffix}" for suffix in (("png", "pdf") if kind == "img" else ("csv",))}
+        names |= {f"{title.lower()}.{suffix}" for suffix in (("png", "pdf") if kind == "img" else of_a_table)}
     return names
 
 

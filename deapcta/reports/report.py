@@ -1,8 +1,8 @@
 """A study's report: figures, tables and a page."""
 
-import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,40 +10,71 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from deapcta.core.errors import DeapctaError
-from deapcta.core.files import folder_name, replacing
+from deapcta.core.files import folder_name
 from deapcta.reports import figures, statistics
 from deapcta.reports.champions import champion_figures
 from deapcta.reports.curves import MethodCurves, gather, logged_columns
-from deapcta.reports.ownership import PAGE, check_replaces_nothing_else, files_of_report
-from deapcta.reports.page import Contents, as_page, as_text
+from deapcta.reports.exploration import exploration_figures
+from deapcta.reports.generalisation import held_out_rows
+from deapcta.reports.page import Contents, as_page
+from deapcta.reports.pooling import pool
+from deapcta.reports.publishing import Report, publish
 from deapcta.reports.style import theme
-from deapcta.studies.archives import load_study
+from deapcta.reports.suite_report import write_suite_report
+from deapcta.studies.collection import Results, as_list, is_suite, studies_in
 from deapcta.studies.results import RunResult, Study
 from deapcta.studies.settings import Settings
 from deapcta.studies.storage.arrays import DamagedError
 
 
 def write_report(
-    study: Study | str | os.PathLike[str],
+    study: Results | Iterable[Results],
     out: str | os.PathLike[str] | None = None,
     methods: Sequence[str] | None = None,
-) -> str:
-    """Write a study's figures, tables and page. This is `deapcta report`.
+    *,
+    names: Mapping[str, str] | None = None,
+    baseline: str | None = None,
+    simulate: bool = True,
+) -> Report:
+    """Write figures, tables and a page. This is `deapcta report`.
 
     Args:
-        study: a study, or its folder or archive. It may still be running.
-        out: the folder to write in. By default it is `report` in the study's folder or, for some of the
-            methods, a folder in that.
+        study: a study, a suite or an archive, or its path, or a list of them for one report over all.
+            They may still be running.
+        out: the folder to write in. By default it is `report` in the study's or the suite's folder or, for some of the
+            methods, a folder in that. For a list it is `results/combined-report`.
         methods: only these, in this order.
+        names: for legends and tables, by method.
+        baseline: what speed-ups are measured against: by default `fitness`, or else the last method. With it, even one
+            study gets the report that is made for many.
+        simulate: whether to run held-out trials, and to evolve early generations again for their pictures.
 
     Returns:
-        The tables as text.
+        The main tables as text, with its `folder` and all its `tables`. A notebook shows it as the page.
 
     Raises:
-        DeapctaError: if there are no results, or a file that is not from a report would be replaced. If a
-            run is damaged, the report is first written from the others.
+        DeapctaError: if there are no results, two studies contradict each other, or a file that is not from a report
+            would be replaced. If a run of one study is damaged, the report is first written from the others.
     """
-    study = load_study(study)
+    results = as_list(study)
+    if len(results) == 1 and not is_suite(results[0]) and not baseline:
+        return _write_study_report(next(studies_in(results)), out, methods, names or {}, simulate)
+    pooled, own = pool(list(studies_in(results)), methods or (), names, baseline), None
+    if len(results) == 1 and (path := Path(getattr(results[0], "path", results[0]))).is_dir():  # type: ignore[arg-type]
+        own = path / "report"
+    parts = [*(pooled.names if methods else ()), *(["against", pooled.baseline] if baseline else ())]
+    folder = Path(out or (own or Path("results/combined-report")) / (folder_name("-".join(parts)) if parts else ""))
+    return write_suite_report(pooled, folder, bool(own and folder.resolve().is_relative_to(own.resolve())), simulate)
+
+
+def _write_study_report(
+    study: Study,
+    out: str | os.PathLike[str] | None,
+    methods: Sequence[str] | None,
+    names: Mapping[str, str],
+    simulate: bool,
+) -> Report:
+    names = {study.label(method): name for method, name in names.items()}
     chosen = tuple(dict.fromkeys(map(study.label, methods or study.settings.methods)))
     settings, damage = study.settings.model_copy(update={"methods": chosen}), list[DamagedError]()
     folder = Path(
@@ -60,28 +91,27 @@ def write_report(
     found = gather(whole_runs(), settings, study.sampled_generations())
     if not found:
         raise damage[0] if damage else DeapctaError(f"{study.path} has no results yet")
+    found = [replace(curves, label=names.get(curves.label, curves.label)) for curves in found]
+    if len({curves.label for curves in found}) < len(found):
+        raise DeapctaError("two methods would have one name")
     shortfall = list(_shortfall(found, settings))
     contents = Contents([*map(str, damage), *shortfall, *_luck(study)], _tables(found, settings), {})
-    files: dict[str, bytes] = {}
     with theme():
         drawn = _figures(found, settings)
         try:
-            drawn |= champion_figures(study, [curves.champion for curves in found]) if settings.is_robot_task else {}
+            if settings.is_robot_task:
+                drawn |= champion_figures(study, {curves.label: curves.champion for curves in found})
+            if simulate and (rows := held_out_rows(study, {curves.label: curves.checkpoints for curves in found})):
+                contents.tables["generalisation"] = pd.DataFrame(rows)
+            if simulate and settings.is_robot_task:
+                drawn |= exploration_figures(study, {one.label: next(study.runs(one.champion.method)) for one in found})
         except DeapctaError as error:
-            contents.notes.append(f"The champions are not drawn: {error}.")
-        for name, figure in drawn.items():
-            if shortfall:  # a figure travels without its page
-                figure.text(0.995, 0.005, "unfinished study", ha="right", va="bottom", fontsize="small", color="0.4")
-            figure.draw_without_rendering()
-            figure.set_layout_engine(None)  # or each file would lay it out again
-            contents.images[name] = _rendered(figure, "png")
-            files |= {f"{name}.png": contents.images[name], f"{name}.pdf": _rendered(figure, "pdf")}
-    files |= {f"{name}.csv": table.to_csv(index=False).encode() for name, table in contents.tables.items()}
-    # The page comes first, as it is the record of which files are the report's.
-    _replace_report(folder, {PAGE: as_page(contents, settings).encode()} | files, study.owns(folder))
+            contents.notes.append(f"The champions are not drawn or tested: {error}.")
+        caution = "unfinished study" * bool(shortfall)
+        report = publish(contents, drawn, lambda: as_page(contents, settings), folder, study.owns(folder), caution)
     if damage:
         raise DamagedError(f"{'. '.join(map(str, damage))}. The report in {folder} leaves it out")
-    return f"{as_text(contents)}\n\nFigure: {folder / 'performance.png'}\nReport: {folder / 'report.html'}"
+    return report
 
 
 def _shortfall(methods: list[MethodCurves], settings: Settings) -> Iterator[str]:
@@ -117,19 +147,3 @@ def _figures(methods: list[MethodCurves], settings: Settings) -> dict[str, Figur
         figures.subgoals: bool(settings.subgoals),
     }
     return {draw.__name__: draw(methods, settings) for draw, wanted in applies.items() if wanted}
-
-
-def _rendered(figure: Figure, kind: str) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format=kind, metadata={"CreationDate": None} if kind == "pdf" else None)
-    return buffer.getvalue()
-
-
-def _replace_report(folder: Path, files: dict[str, bytes], is_studys_own: bool) -> None:
-    if not is_studys_own:
-        check_replaces_nothing_else(folder, set(files))
-    folder.mkdir(parents=True, exist_ok=True)
-    for outdated in files_of_report(folder) - set(files):
-        (folder / outdated).unlink(missing_ok=True)
-    for name, data in files.items():
-        with replacing(folder / name) as file:
-            file.write(data)

@@ -23,6 +23,7 @@ REASONS = {
     r"name '(\w+)' is not defined": r"`\1` is not defined",
     r"Cannot unify (\S+) and (\S+) for '(\w+)": r"`\3` is a \1 in one place and a \2 in another",
     r"yield in a closure|[Gg]enerator": "generators cannot be compiled, so write a loop",
+    r"\*args in function call": "`*` cannot unpack a list here: write `x, y = place` first",
     r"NRT required": "lists, arrays and text cannot be made in a step. Use a tuple, or a field",
     r"\A(?s:.*)found for signature:\s+>>> (\w+)(.*)": r"`\1` cannot take \2",
 }
@@ -66,6 +67,7 @@ def explaining_compile_errors(task: AnyTask, trials: Trials, trial: int) -> Iter
 def _explained(message: str, name: str) -> str:
     places = re.findall(r'File "([^"]+)", line (\d+)|\bat (\S+) \((\d+)\)|Raised from (\S+) \((\d+)\)', message)
     lines = [("".join(place[::2]), "".join(place[1::2])) for place in places]
+    message = re.sub(r"(list|tuple)\((\w+), [fi][48], \(.*?\), \d+\)", r"list[\2]", message)
     own = [(file, line) for file, line in lines if not _is_a_librarys(Path(file).resolve())]
     reasons = (found.expand(words) for pattern, words in REASONS.items() if (found := re.search(pattern, message)))
     place = f"{own[0][0]}, line {own[0][1]}" if own else name

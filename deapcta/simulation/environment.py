@@ -20,6 +20,10 @@ except ImportError as error:
     raise DeapctaError("WorldEnv needs Gymnasium: pip install gymnasium") from error
 
 
+def _is_vector(action: Any, size: int) -> bool:
+    return np.size(action) == size and bool(np.isfinite(action).all())
+
+
 class WorldEnv(gymnasium.Env):
     """An episode is one trial of a world, with random numbers of its own.
 
@@ -65,7 +69,7 @@ class WorldEnv(gymnasium.Env):
         record, is_discrete = self._trial.record, self.task.world_class.discrete
         if self._trial.has_ended:
             raise DeapctaError("the episode has ended: call reset")
-        if not (self.action_space.contains(action) if is_discrete else np.isfinite(action).all()):
+        if not (self.action_space.contains(action) if is_discrete else _is_vector(action, self.task.outputs)):
             raise DeapctaError(f"{action!r} is not an action in {self.action_space}")
         record["outputs"] = np.arange(self.task.outputs) == action if is_discrete else np.clip(action, 0, 1)
         before = float(record["state"]["reward"]) if record["clock"] else 0.0

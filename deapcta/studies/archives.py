@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from deapcta.core.errors import DeapctaError
-from deapcta.core.genomes import Genome, pack_ragged, unpack_ragged
+from deapcta.core.genomes import pack_ragged, unpack_ragged
 from deapcta.core.types import Array
 from deapcta.studies.results import RunResult, Study, attained_in
 from deapcta.studies.storage.arrays import DamagedError, read_arrays, write_arrays
@@ -69,9 +69,6 @@ class Archive(Study):
 
     def paths(self, result: RunResult) -> list[Array]:
         return self._paths.get((result.method, result.run)) or super().paths(result)
-
-    def population(self, method: str | None = None, run: int | None = None) -> list[Genome]:
-        raise DeapctaError(f"{self.path} is an archive, which keeps champions but no populations")
 
 
 def load_study(path: Study | str | os.PathLike[str]) -> Study:

@@ -11,6 +11,7 @@ import numpy as np
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.genomes import Genome
+from deapcta.core.lookup import displayed
 from deapcta.core.types import Array
 from deapcta.studies.storage.arrays import DamagedError
 from deapcta.studies.storage.checkpoints import Checkpoint, history_dtype
@@ -22,6 +23,8 @@ if TYPE_CHECKING:  # reading results needs neither pandas nor a compiler
 
     from deapcta.networks.controller import Controller
     from deapcta.simulation.simulator import Simulator
+    from deapcta.studies.rewinding import Ancestor
+    from deapcta.studies.scheduling.jobs import Program
 
 ROWS_AT_ONCE = 50_000
 MOST_POINTS = 3001  # no figure is wider than this
@@ -89,7 +92,10 @@ class Study:
     Attributes:
         path: its folder or archive.
         settings: what `study.json` holds, such as `methods`, `runs` and `generations`.
+        program: its code, if `run_study` returned it.
     """
+
+    program: "Program | None" = None
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self.report_folder = Path(path), Path(path, "report")
@@ -187,12 +193,31 @@ class Study:
         """
         return self.best_run(method, run).checkpoint.champion
 
-    def population(self, method: str | None = None, run: int | None = None) -> list[Genome]:
-        """The last population of the run that `champion` would choose."""
+    def population(
+        self, method: str | None = None, run: int | None = None, generation: int | None = None
+    ) -> list[Genome]:
+        """The population of the run that `champion` would choose: its last or, by evolving it again, an earlier one."""
+        from deapcta.studies.rewinding import population_at
+
         result = self.best_run(method, run)
+        if generation is not None:
+            return population_at(self, result, generation)
         if not (genomes := result.checkpoint.genomes):
-            raise DeapctaError(f"{result.method} keeps no population")
+            keeper = f"{self.path} is an archive, which" if self.path.is_file() else result.method
+            raise DeapctaError(f"{keeper} keeps no population")
         return genomes
+
+    def ancestors(self, method: str | None = None, run: int | None = None) -> list["Ancestor"]:
+        """A champion's line, from generation 0 to itself, by evolving its run again.
+
+        Each has a `generation`, a `performance` and a `genome`. Of two parents, the line follows the first.
+        """
+        from deapcta.studies.rewinding import ancestors_of
+
+        return ancestors_of(self, self.best_run(method, run))
+
+    def _repr_html_(self) -> str:
+        return displayed("study_as_html", self)
 
     def controller(self, method: str | None = None, run: int | None = None) -> "Controller":
         """A champion as a plain function from sensor readings to motor outputs."""
@@ -215,9 +240,15 @@ class Study:
 
     @cached_property
     def task(self) -> Any:
-        """The task, with any changes. A world's class is imported."""
+        """The task, with any changes. A world's class is imported, and refused if it has been edited."""
         from deapcta.tasks.loading import stored_task
 
+        if self.program and self.settings.is_robot_task:
+            return self.program.source
         if not self.settings.is_robot_task:
-            raise DeapctaError(f"{self.settings.name} has its own evaluator, so there is no robot to simulate")
-        return stored_task(self.settings.task)
+            raise DeapctaError(f"{self.settings.name} has its own evaluator, which the study does not hold")
+        if (task := stored_task(self.settings.task)).rules.is_users:
+            from deapcta.studies.trial import check_is_the_studys
+
+            check_is_the_studys(task, self.settings)
+        return task

@@ -57,6 +57,10 @@ class Settings(BaseModel):
     def all_runs(self) -> list[tuple[str, int]]:
         return [(method, run) for method in self.methods for run in range(self.runs)]
 
+    def evaluations(self, generation: Any) -> Any:
+        """How many a run has made after this generation. A random generation 0 has twice the population."""
+        return self.population * (generation + (1 if self.start else 2))
+
     def reaches(self, best: Any, level: float | None) -> Any:
         """Whether `best`, a number or an array, is as good as `level`."""
         return self.sign * best >= (float("inf") if level is None else self.sign * level)

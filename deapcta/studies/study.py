@@ -1,38 +1,33 @@
 """Starting, resuming or extending a study."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
+from itertools import chain
 from typing import Any, Literal
-
-import numpy as np
 
 from deapcta.algorithms.catalogue import AlgorithmLike
 from deapcta.core.chunks import CHUNKS_PER_WORKER
-from deapcta.core.errors import DeapctaError, WorkerLostError
-from deapcta.core.files import safe_name
+from deapcta.core.errors import DeapctaError, WorkerLostError, naming
 from deapcta.core.genomes import Genome
-from deapcta.problems.finding import ProblemLike, find_problem, find_task, is_reference, with_network
-from deapcta.problems.simulated import SimulatedProblem
+from deapcta.problems.finding import ProblemLike
 from deapcta.simulation.simulator import EngineName
-from deapcta.studies.asking import asked_settings, methods_by_label, stored_changes
+from deapcta.studies.held_out import store_held_out
 from deapcta.studies.plan import fit_runs, planned, remove_outgrown_versions, with_finished
+from deapcta.studies.request import Request, request_for
 from deapcta.studies.results import Study
 from deapcta.studies.resuming import Edits
-from deapcta.studies.scheduling.coordinator import Coordinator, RunState
+from deapcta.studies.scheduling.coordinator import Coordinator, RunState, Shared
 from deapcta.studies.scheduling.gpu_runner import GpuRunner
-from deapcta.studies.scheduling.jobs import Job, Program
+from deapcta.studies.scheduling.jobs import Job
 from deapcta.studies.scheduling.slices import Spread
 from deapcta.studies.scheduling.workers import Workers, open_workers
 from deapcta.studies.settings import Settings
-from deapcta.studies.storage.arrays import checksum
-from deapcta.studies.storage.folder import Folder, start_arrays
 from deapcta.studies.storage.run_files import RunFiles
 from deapcta.studies.trial import Trial, check_workers_agree, try_out
 from deapcta.tasks.schema import NetworkKind
-from deapcta.worlds.sections import merged
 
 
 def run_study(
@@ -90,57 +85,56 @@ def run_study(
         DeapctaError: if a setting is wrong, the folder holds another study, or the user's code fails.
             All work up to the last checkpoint is kept.
     """
-    if device not in (None, "cpu", "cuda") or edited not in (None, "redo", "keep"):
-        raise DeapctaError(f"device is cpu or cuda, and edited is redo or keep, unlike {device} and {edited}")
+    sizes = {"runs": runs, "generations": generations, "population": population, "keep_going": keep_going}
+    request = request_for(
+        task, out, methods, engine, network, changes, start_from, edited, command, seed=seed, cells=cells, **sizes
+    )
+    return run_requests([request], device, workers, executor, scheduler, quiet)[0]
+
+
+def run_requests(
+    requests: Sequence[Request],
+    device: str | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    quiet: bool = False,
+    before_writing: Callable[[], None] = lambda: None,
+) -> list[Study]:
+    """Run studies with one queue of workers. All are tried out before any is written to."""
+    if device not in (None, "cpu", "cuda"):
+        raise DeapctaError(f"device is cpu or cuda, not {device}")
     if device == "cuda" and (workers or executor or scheduler):
         raise DeapctaError("device cuda uses this machine's GPU, and takes no workers or scheduler")
-    changes, named = with_network(changes, network), find_task(task)
-    folder = Folder(out or Path("results", safe_name(changes.get("name", named.name))))
-    folder.check_is_usable()
-    stored = folder.read_settings() if folder.holds_study() else None
-    changes = merged(stored_changes(stored, task, named.name), changes)
-    engine = engine or (stored.engine if stored else "kinematic")
-    problem = find_problem(find_task(named, changes), engine)
+    names = [request.folder.path.name if len(requests) > 1 else "" for request in requests]
+    with open_workers(1 if device == "cuda" else workers, executor, scheduler) as pool, ExitStack() as locks:
+        tried, plans = [], []
+        for request, name in zip(requests, names, strict=True):
+            with naming(name):
+                tried.append(_tried_out(request.jobs, name, pool, device))
+        before_writing()
+        for request, (trial, _) in zip(requests, tried, strict=True):
+            locks.enter_context(request.folder.locked())
+            plans.append(_prepare(request, trial))
+        states = [_states(request, shared) for request, (_, shared) in zip(requests, tried, strict=True)]
+        with _undoing_failed_starts(requests):
+            coordinator = Coordinator(chain.from_iterable(states), quiet)
+            coordinator.finish_on_gpu() if device == "cuda" else coordinator.finish(pool)
+        return list(map(_finish, requests, plans, states))
 
-    chosen = methods_by_label(methods, stored)
-    start = [] if start_from is None else [problem.genome_of(genome) for genome in start_from]
-    start = [np.asarray(genome) if problem.is_vector and isinstance(genome, Sequence) else genome for genome in start]
-    given: dict[str, Any] = {"runs": runs, "generations": generations, "population": population, "seed": seed}
-    given |= {"keep_going": keep_going, "start": checksum(start_arrays(start)) if start else None, "cells": cells}
-    asked = asked_settings(
-        problem, stored, chosen, engine=engine, changes=changes, commands=command and (command,), **given
-    )
-    if stored and folder.holds_results():
-        stored.check_same(asked, folder.path, are_defaults_free=edited == "redo")
-    if asked.start and not start:
-        start = folder.read_start()
-    if len(start) > asked.population:
-        raise DeapctaError(f"there are {len(start)} genomes to start from, but the population is {asked.population}")
-    if start:
-        problem.check(start)
 
-    is_importable = is_reference(task) and not changes
-    source = problem.task if isinstance(problem, SimulatedProblem) else str(task) if is_importable else problem
-    program = Program(source, engine, chosen)
-    program.problem = problem
-    jobs = [Job(program, asked, label, 0, start=start) for label in chosen]
+def _tried_out(jobs: Sequence[Job], name: str, pool: Workers, device: str | None) -> tuple[Trial, Shared]:
     gpu = GpuRunner(jobs) if device == "cuda" else None
-    with open_workers(1 if gpu else workers, executor, scheduler) as pool:
-        if pool.are_elsewhere:
-            program.pickled  # noqa: B018 (so that what cannot be sent is refused now)
-        trial = try_out(jobs, Spread(pool.map, CHUNKS_PER_WORKER * pool.count()) if pool.count() > 1 else None)
-        check_workers_agree(jobs, trial, pool)
-        with folder.locked():
-            plan = _prepare(folder, jobs, trial, edited)
-            _finish(folder, plan, jobs, trial, gpu or pool, quiet)
-    study = Study(folder.path)
-    if isinstance(problem, SimulatedProblem):
-        study.task = problem.task  # its world may have no name that can be imported
-    return study
+    if pool.are_elsewhere and (jobs[0].program.problem.is_users or not name):
+        jobs[0].program.pickled  # noqa: B018 (so that what cannot be sent is refused now)
+    trial = try_out(jobs, Spread(pool.map, CHUNKS_PER_WORKER * pool.count()) if pool.count() > 1 else None)
+    check_workers_agree(jobs, trial, pool)
+    return trial, Shared(name, trial.evaluation_seconds, gpu)
 
 
-def _prepare(folder: Folder, jobs: Sequence[Job], trial: Trial, edited: str | None) -> Settings:
+def _prepare(request: Request, trial: Trial) -> Settings:
     """Bring the folder in line with what is asked, or refuse. Returns its settings."""
+    folder, jobs, edited = request
     plan = asked = jobs[0].settings.model_copy(update={"digests": trial.digests})
     if folder.holds_results():
         study = Study(folder.path)
@@ -154,23 +148,33 @@ def _prepare(folder: Folder, jobs: Sequence[Job], trial: Trial, edited: str | No
     return plan
 
 
-def _finish(
-    folder: Folder, plan: Settings, jobs: Sequence[Job], trial: Trial, where: GpuRunner | Workers, quiet: bool
-) -> None:
-    asked = jobs[0].settings
-    states = [
-        RunState.read(replace(job, run=run), RunFiles(folder, asked, job.label, run))
-        for job in jobs
+def _states(request: Request, shared: Shared) -> list[RunState]:
+    asked = request.jobs[0].settings
+    return [
+        RunState.read(replace(job, run=run), RunFiles(request.folder, asked, job.label, run), shared)
+        for job in request.jobs
         for run in range(asked.runs)
     ]
-    coordinator = Coordinator(states, trial.evaluation_seconds, quiet)
+
+
+@contextmanager
+def _undoing_failed_starts(requests: Sequence[Request]) -> Iterator[None]:
+    """So that the corrected command inherits nothing from this one."""
     try:
-        coordinator.finish_on_gpu(where) if isinstance(where, GpuRunner) else coordinator.finish(where)
+        yield
     except DeapctaError as error:
-        # So that the corrected command inherits nothing from this one.
-        if not isinstance(error, WorkerLostError) and not (folder.path / "runs").exists():
-            folder.clear()
+        for folder, *_ in () if isinstance(error, WorkerLostError) else requests:
+            if not (folder.path / "runs").exists():
+                folder.clear()
         raise
-    folder.write_settings(with_finished(plan, asked, (state.generation for state in states)))
+
+
+def _finish(request: Request, plan: Settings, states: Sequence[RunState]) -> Study:
+    folder, (job, *_), _ = request
+    folder.write_settings(with_finished(plan, job.settings, (state.generation for state in states)))
     for state in states:
         remove_outgrown_versions(state.files, plan, state.generation)
+    study = Study(folder.path)
+    study.program = job.program  # its world and its methods may have no names that can be imported
+    store_held_out(study, job.program.problem)
+    return study

@@ -17,6 +17,8 @@ from deapcta.studies.rehearsal import KEY, SAMPLE, digest, rehearse_algorithm, r
 from deapcta.studies.scheduling.jobs import Job, Program
 from deapcta.studies.scheduling.slices import Slice, Spread, one_thread_for_libraries, sample_every_of
 from deapcta.studies.scheduling.workers import Workers
+from deapcta.studies.settings import Settings
+from deapcta.tasks.schema import AnyTask
 
 COPIES_OF_A_GENERATION = 5  # at most: parents, offspring, the engine's batch, and the first two side by side
 CHILDREN_REHEARSED = 256
@@ -58,6 +60,18 @@ def check_workers_agree(jobs: Sequence[Job], trial: Trial, workers: Workers) -> 
                 f"{differing[0]} is not the same on a worker as here. If a module has been edited since it was "
                 "imported, reload it or restart Python. On a cluster, give every host the same files"
             )
+
+
+def check_is_the_studys(task: AnyTask, settings: Settings) -> None:
+    """Or another world's pictures would bear the study's scores."""
+    job = Job(
+        Program(task, settings.engine, {"fitness": "fitness"}),
+        settings.model_copy(update={"cells": None}),
+        "fitness",
+        0,
+    )
+    if problem_digests(job, None)["the evaluator"] != settings.digests.get("the evaluator"):
+        raise DeapctaError(f"the world {task.name} has been edited since the study was run")
 
 
 def problem_digests(job: Job, spread: Spread | None) -> dict[str, str]:

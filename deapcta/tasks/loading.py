@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tomllib
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from deapcta.core.errors import DeapctaError, explain
+from deapcta.core.files import read_toml
 from deapcta.core.lookup import find_object
 from deapcta.tasks.schema import AnyTask, Task
 from deapcta.tasks.world_task import BUILTIN_PACKAGE, WorldTask
@@ -18,7 +18,6 @@ from deapcta.worlds.world import World
 
 TaskLike: TypeAlias = AnyTask | World | type[World] | str | os.PathLike[str]
 
-MAX_FILE_BYTES = 2_000_000
 WORLDS = {
     "acrobot": "acrobot:Acrobot",
     "double-pole": "double_pole:DoublePole",
@@ -102,16 +101,10 @@ def _builtin_module(path: Path) -> Any:
 
 
 def _read(path: Path) -> Task:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise DeapctaError(f"{path}: a task file has at most {MAX_FILE_BYTES:,} bytes")
+    fields = {"name": path.stem, **read_toml(path)}
+    if isinstance(arena := fields.get("arena"), dict) and isinstance(arena.get("bitmap"), str):
+        arena["bitmap"] = path.parent / arena["bitmap"]
     try:
-        fields = {"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))}
-        if isinstance(arena := fields.get("arena"), dict) and isinstance(arena.get("bitmap"), str):
-            arena["bitmap"] = path.parent / arena["bitmap"]
         return Task.model_validate(fields)
-    except UnicodeDecodeError:
-        raise DeapctaError(f"{path}: not UTF-8 text. Save it with the encoding UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise DeapctaError(f"{path}: not valid TOML: {error}") from None
     except ValidationError as error:
         raise explain(error, path) from None

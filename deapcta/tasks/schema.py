@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from deapcta.core.graphs import MAX_HIDDEN
+from deapcta.core.lookup import displayed
 from deapcta.tasks.variation import Variation
 from deapcta.worlds.arena import Arena, Robot, Slice, with_walls_of_bitmap
 from deapcta.worlds.balls import Balls
@@ -91,6 +92,9 @@ class AnyTask(Section):
     def changed(self, **changes: Any) -> Self:
         """A checked copy. A dict changes part of a section: `changed(network={"hidden": 20})`."""
         return self.model_validate(merged(self.model_dump(), changes))
+
+    def _repr_png_(self) -> bytes:
+        return displayed("task_as_png", self)
 
     def places(self, kind: str) -> tuple[Point, ...]:
         """Where the things are that a slice sensor of this kind sees."""

@@ -1,10 +1,13 @@
 """A `World` class as a task, with whatever was set."""
 
+import dis
 import inspect
 import sys
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from types import CodeType
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
@@ -20,6 +23,9 @@ from deapcta.worlds.world_rules import WorldRules
 BUILTIN_PACKAGE = "deapcta.environments"
 OF_THE_TASK = ("steps", "trials", "target", "milestone", "noisy", "network", "variation", "arena", "robot")
 MAX_NEURONS = 8 * MAX_SENSORS
+WITHOUT_RESULT = {"sense": "assign `inputs[0]` and so on, or `inputs[:]`"} | dict.fromkeys(
+    ["act", "finish"], "add to `self.reward`"
+)
 
 
 class WorldTask(AnyTask):
@@ -121,8 +127,24 @@ def _check_outline(world: type[World]) -> None:
             raise DeapctaError(
                 f"{code.co_filename}, line {code.co_firstlineno}: it must be {name}({', '.join(wanted.parameters)})"
             )
+    for name, advice in WITHOUT_RESULT.items():
+        if line := _line_without_effect(code := getattr(world, name).__code__):
+            raise DeapctaError(f"{code.co_filename}, line {line}: this has no effect. In `{name}`, {advice}")
     if world.act is World.act or (world.sense is World.sense and world.inputs):
         raise DeapctaError(f"{world.__name__} must define sense(self, inputs) and act(self, outputs)")
+
+
+def _line_without_effect(code: CodeType) -> int | None:
+    """Where a method returns a value, or gives the name `inputs` to another list."""
+    for before, one in pairwise(dis.get_instructions(code)):
+        is_none = before.opname == "LOAD_CONST" and before.argval is None
+        returns = one.opname == "RETURN_VALUE" and not (
+            is_none or before.opname.startswith("CALL") or one.is_jump_target
+        )
+        returns |= one.opname == "RETURN_CONST" and one.argval is not None
+        if returns or (code.co_name == "sense" and one.opname == "STORE_FAST" and one.argval == code.co_varnames[1]):
+            return (one.positions and one.positions.lineno) or code.co_firstlineno
+    return None
 
 
 def _reference_to(world: type[World]) -> str:

@@ -91,6 +91,7 @@ class Rules:
     cargo: Any = None
     last_scored, last_described = "finished", "objects"
     can_repeat, can_fail, is_users, has_drawing = True, False, False, True
+    draws_randomly = False
     is_noisy: bool | None = False
 
     def __init__(self, task: Any) -> None:

@@ -38,11 +38,13 @@ class Random:
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self.random()
 
-    def randrange(self, stop: int) -> int:
-        return int(self.random() * stop)
+    def randrange(self, start: int, stop: int | None = None) -> int:
+        if stop is None:
+            return int(self.random() * start)
+        return start + int(self.random() * (stop - start))
 
     def randint(self, low: int, high: int) -> int:
-        return low + self.randrange(high - low + 1)
+        return self.randrange(low, high + 1)
 
     def choice(self, items: Any) -> Any:
         return items[self.randrange(len(items))]
@@ -116,7 +118,7 @@ class World:
         """Take a step. Each output is from 0 to 1. Add to `self.reward`, and perhaps set `self.done`."""
 
     def finish(self) -> None:
-        """Called after a trial's last step, for any reward that depends on how it ended."""
+        """Called straight after a trial's last `act`, for any reward that depends on how it ended."""
 
     def draw(self, axes: Any) -> None:
         """Draw the present state on Matplotlib axes, and set their limits. This may use any Python."""

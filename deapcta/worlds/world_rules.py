@@ -52,7 +52,7 @@ class WorldRules(Rules):
             extras["_walls"] = tuple(tuple(map(float, wall)) for wall in walls or [NO_WALL])
         self.program = Program(world, fields, shared, extras)
         self.key, self.can_repeat = self.program.key, not self.program.reads_clock
-        self.is_noisy = task.noisy
+        self.is_noisy, self.draws_randomly = task.noisy, self.program.draws_randomly
 
     def faults(self) -> Iterator[str]:
         world, changing = self.world, {*self.program.changing, *self.program.shared}

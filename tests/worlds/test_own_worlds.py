@@ -1,6 +1,7 @@
 """Worlds as users write them, mistakes included."""
 
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,8 @@ MISTAKES = {
     "self.x = math.sqrt(-1 - abs(self.x))": "math domain error",
     "self.x = math.log(self.count)": "math domain error",
     "self.x = self.clock % self.count": "ZeroDivisionError",
+    "return -abs(self.x)": "add to `self.reward`",
+    "super().act(outputs)": "Name the parent",
     "self.count = self.x": "is an int",
     "self.x += random.random()": "use self.random",
     "self.x += np.random.rand()": "use self.random",
@@ -95,6 +98,52 @@ def test_a_compiled_power_is_ours_however_it_is_written():
     one, other = map(deapcta.Simulator, powers)
     genomes = np.random.default_rng(0).uniform(-1, 1, (20, one.network.genes))
     assert one(genomes).performance.tolist() == other(genomes).performance.tolist()
+
+
+def test_a_study_refuses_a_float_in_an_int(tmp_path):
+    with pytest.raises(deapcta.DeapctaError, match=r"line 20: .*is an int"):
+        study(tmp_path, walk("self.count -= 0.1"))
+
+
+def test_a_subclass_calls_its_parent_by_name():
+    parent = walk("self.reward = self.random.randrange(2, 4)")
+
+    class Doubled(parent):
+        def act(self, outputs):
+            parent.act(self, outputs)
+            self.reward *= 2
+
+    one, other = map(deapcta.Simulator, (parent, Doubled))
+    genomes, seeds = np.zeros((30, one.network.genes)), range(30)
+    assert set(one(genomes, seeds).performance) == {2, 2.5, 3}
+    assert np.array_equal(2 * one(genomes, seeds).performance, other(genomes, seeds).performance)
+
+
+def test_plain_python_reads_back_32_bits_where_compiled_code_does():
+    class Moved(deapcta.RobotWorld):
+        arena, robot = {"interior": [[0, 0], [200, 200]]}, {"radius": 5, "starts": [[50, 50, 0]]}
+        inputs, steps = 1, 3
+
+        def sense(self, inputs):
+            inputs[0] = 0.1
+            self.reward += inputs[0]
+
+        def act(self, outputs):
+            self.x = 100.1
+            self.reward += self.x
+
+    compiled, plain = deapcta.Simulator(Moved), deapcta.Simulator(Moved, "python")
+    genomes = np.zeros((1, compiled.network.genes))
+    assert compiled(genomes).performance == plain(genomes).performance
+
+
+def test_an_edited_world_is_not_replayed_under_the_studys_name(cli):
+    (file := Path("edited_walk.py")).write_text(SOURCE.format(line="pass"))
+    cli("run edited_walk:Walk --runs 1 --generations 1 --population 4 --workers 1 --out s")
+    file.write_text(SOURCE.format(line="self.reward += 1"))
+    del sys.modules["edited_walk"]
+    cli("replay s", fails_with="has been edited")
+    assert "has been edited" in cli("report s")
 
 
 def test_print_works_in_plain_python(capsys):

@@ -11,6 +11,7 @@ import numba
 from tqdm import tqdm
 
 from deapcta.core.chunks import CHUNKS_PER_WORKER
+from deapcta.core.errors import naming
 from deapcta.studies.scheduling.gpu_runner import GpuRunner
 from deapcta.studies.scheduling.jobs import Job, Progress
 from deapcta.studies.scheduling.slices import Slice, Spread, advance
@@ -30,6 +31,20 @@ DRIFT_WARNING = (
 log = logging.getLogger("deapcta")
 
 
+@dataclass(eq=False)
+class Shared:
+    """What the runs of one study have in common.
+
+    Attributes:
+        name: for messages, if there are several studies.
+        evaluation_seconds: of one generation, on one core.
+    """
+
+    name: str
+    evaluation_seconds: float
+    gpu: GpuRunner | None = None
+
+
 @dataclass(order=True)
 class RunState:
     """A run's place in the queue. The least advanced goes first, so that a report is fair at any time."""
@@ -37,21 +52,24 @@ class RunState:
     generation: int
     job: Job = field(compare=False)
     files: RunFiles = field(compare=False)
+    shared: Shared = field(compare=False)
     best: float | None = field(default=None, compare=False)
     attained: float | None = field(default=None, compare=False)
     extent: Extent = field(default_factory=Extent, compare=False)
 
     @classmethod
-    def read(cls, job: Job, files: RunFiles) -> "RunState":
+    def read(cls, job: Job, files: RunFiles, shared: Shared) -> "RunState":
         try:
             if stored := files.read():
                 files.read_history(stored)
                 checkpoint = stored.checkpoint
-                return cls(checkpoint.generation, job, files, checkpoint.best, checkpoint.attained, stored.extent)
+                return cls(
+                    checkpoint.generation, job, files, shared, checkpoint.best, checkpoint.attained, stored.extent
+                )
         except DamagedError as error:
             files.set_aside()
             log.warning("%s. It is set aside, and %s run %d starts again.", error, job.label, job.run)
-        return cls(-1, job, files)
+        return cls(-1, job, files, shared)
 
     @property
     def remaining(self) -> int:
@@ -68,14 +86,14 @@ class RunState:
 
 
 class Coordinator:
-    """Advances runs. `evaluation_seconds` is a first guess at one generation's evaluation on one core."""
+    """Advances the runs of one study or of many."""
 
-    def __init__(self, runs: Iterable[RunState], evaluation_seconds: float, quiet: bool) -> None:
+    def __init__(self, runs: Iterable[RunState], quiet: bool) -> None:
         runs = list(runs)
-        self.problem, self.evaluation_seconds = runs[0].job.program.problem, evaluation_seconds
+        self.next, self.is_one_study = runs[0], not runs[0].shared.name  # the run for which choices are being made
         self.waiting = sorted(run for run in runs if run.remaining)
         self.running: dict[Future, RunState] = {}
-        self.unfinished, self.population = len(self.waiting), runs[0].job.settings.population
+        self.unfinished = len(self.waiting)
         self.began, self.bests, self.has_warned = time.monotonic(), dict[str, float](), False
         total = sum(run.job.settings.generations + 1 for run in runs)
         done = total - sum(run.remaining for run in runs)
@@ -90,42 +108,52 @@ class Coordinator:
         with self.bar:
             while self.waiting or self.running:
                 count = max(1, workers.count())
-                if not self._should_split(workers, count):
-                    while self.waiting and len(self.running) < count:
-                        threads, run = self._threads(workers, count), heapq.heappop(self.waiting)
-                        self.running[workers.submit(advance, run.next_job(self.slice_seconds(), threads))] = run
-                elif not self.running:
-                    self._advance_split(heapq.heappop(self.waiting), workers, count)
-                for job in workers.first_done(self.running) if self.running else ():
-                    run = self.running.pop(job)
-                    self.save(run, workers.result(job))
+                while self.waiting and len(self.running) < count:
+                    self.next = self.waiting[0]
+                    with naming(self.next.shared.name):
+                        if not self._should_split(workers, count):
+                            job = self.next.next_job(self.slice_seconds(), self._threads(workers, count))
+                            self.running[workers.submit(advance, job)] = heapq.heappop(self.waiting)
+                        elif self.running:
+                            break
+                        else:
+                            self._advance_split(heapq.heappop(self.waiting), workers, count)
+                            break
+                for done in workers.first_done(self.running) if self.running else ():
+                    run = self.running.pop(done)
+                    with naming(run.shared.name):
+                        self.save(run, workers.result(done))
                     self.queue(run)
 
-    def finish_on_gpu(self, gpu: GpuRunner) -> None:
-        """Advance as many runs at once as the GPU holds."""
+    def finish_on_gpu(self) -> None:
+        """Advance as many runs of a study at once as the GPU holds."""
         with self.bar:
             while self.waiting:
                 self.waiting.sort()
-                label = self.waiting[0].job.label
-                alike = [run for run in self.waiting if gpu.sample_every[run.job.label] == gpu.sample_every[label]]
-                runs = alike[: gpu.most_runs[label]]
+                self.next = first = self.waiting[0]
+                gpu, label = first.shared.gpu, first.job.label
+                assert gpu
+                runs = [run for run in self.waiting if run.shared is first.shared]
+                runs = [run for run in runs if gpu.sample_every[run.job.label] == gpu.sample_every[label]]
+                runs = runs[: gpu.most_runs[label]]
                 self.waiting = [run for run in self.waiting if not any(run is other for other in runs)]
                 seconds = max(self.slice_seconds(), LONGEST_SLICE / 6)
                 jobs = [run.next_job(seconds, numba.config.NUMBA_NUM_THREADS) for run in runs]
-                for run, progress in zip(runs, gpu.advance(jobs), strict=True):
-                    self.save(run, progress)
-                    self.queue(run)
+                with naming(first.shared.name):
+                    for run, progress in zip(runs, gpu.advance(jobs), strict=True):
+                        self.save(run, progress)
+                        self.queue(run)
 
     def slice_seconds(self) -> float:
         """Short at first, to show progress soon; then longer, to waste less."""
-        wanted = max((time.monotonic() - self.began) / 4, GENERATIONS_PER_SLICE * self.evaluation_seconds)
+        wanted = max((time.monotonic() - self.began) / 4, GENERATIONS_PER_SLICE * self.next.shared.evaluation_seconds)
         return min(max(wanted, SHORTEST_SLICE), LONGEST_SLICE)
 
     def save(self, run: RunState, progress: Progress) -> None:
         before, checkpoint = run.remaining, progress.checkpoint
         run.extent = run.files.write(checkpoint, progress.rows, run.extent)
         run.generation, run.best, run.attained = checkpoint.generation, checkpoint.best, checkpoint.attained
-        self.evaluation_seconds = progress.evaluation_seconds
+        run.shared.evaluation_seconds = progress.evaluation_seconds
         if progress.has_drifted and not self.has_warned:
             self.has_warned = True
             log.warning(DRIFT_WARNING)
@@ -139,12 +167,14 @@ class Coordinator:
             heapq.heappush(self.waiting, run)
 
     def _threads(self, workers: Workers, count: int) -> int:
-        return max(1, count // self.unfinished) if workers.share_cores and self.problem.threaded else 1
+        can_thread = workers.share_cores and self.next.job.program.problem.threaded
+        return max(1, count // self.unfinished) if can_thread else 1
 
     def _should_split(self, workers: Workers, count: int) -> bool:
         """Whether all workers should evaluate for one run at a time, rather than each for its own."""
-        alone = self.evaluation_seconds / self._threads(workers, count)
-        together = self.evaluation_seconds / count + SPLITTING_SECONDS * self.population
+        seconds = self.next.shared.evaluation_seconds
+        alone = seconds / self._threads(workers, count)
+        together = seconds / count + SPLITTING_SECONDS * self.next.job.settings.population
         is_too_slow_for_slices = GENERATIONS_PER_SLICE * alone > LONGEST_SLICE
         return is_too_slow_for_slices or min(self.unfinished, count) * together < alone
 
@@ -159,7 +189,7 @@ class Coordinator:
         self.queue(state)
 
     def _show_best(self, run: RunState) -> None:
-        if run.best is not None:
+        if run.best is not None and self.is_one_study:
             label, sign = run.job.label, run.job.settings.sign
             self.bests[label] = sign * max(sign * run.best, sign * self.bests.get(label, run.best))
             self.bar.set_postfix_str("best " + ", ".join(f"{k} {v:.3g}" for k, v in self.bests.items()), refresh=False)

@@ -70,6 +70,9 @@ class Checkpoint:
     def genomes(self) -> list[Genome]:
         return unpack_ragged(self.genes, self.lengths)
 
+    def without_population(self) -> Self:
+        return type(self)(self.generation, self.champion, self.champion_seed, self.best, self.attained)
+
     def arrays(self) -> dict[str, Array]:
         own = {name: value for name, value in vars(self).items() if name not in TABLES}
         own |= {f"{table}.{name}": value for table in TABLES for name, value in getattr(self, table).items()}

@@ -70,6 +70,8 @@ class Folder:
         file = self._settings_file
         if not self.holds_study():
             reason = f"it has no {file.name}" if self.path.exists() else "there is no such folder or file"
+            if (self.path / "suite.json").exists():
+                raise DeapctaError(f"{self.path} holds a suite: name one of the folders in it")
             archives = [*self.path.glob("*.npz"), *self.path.parent.glob(f"{glob.escape(self.path.name)}.npz")]
             hint = f". Did you mean an archive, such as {min(archives)}?" if archives else ""
             raise DeapctaError(f"{self.path} holds no study: {reason}{hint}")

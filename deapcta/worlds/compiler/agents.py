@@ -176,11 +176,29 @@ def _converted(context: Any, builder: ir.IRBuilder, value: ir.Value, given: type
     return context.cast(builder, value, given, NUMBA_TYPES[cell.kind])
 
 
-def _check_assignable(given: types.Type, cell: Cell) -> None:
+def _check_assignable(given: types.Type, cell: Cell, place: Any = None) -> None:
     if cell.shape or not cell.is_writable:
-        raise errors.TypingError("only the items of a list, and fields that hold one number, can be assigned")
+        raise errors.TypingError(
+            "only the items of a list field or of `inputs`, and single numbers, can be assigned", place
+        )
     if not isinstance(given, types.Number | types.Boolean) or (cell.kind is int and isinstance(given, types.Float)):
-        raise errors.TypingError(f"a value of type {given} cannot be kept in a field of type {cell.kind.__name__}")
+        raise errors.TypingError(
+            f"a value of type {given} cannot be kept in a field of type {cell.kind.__name__}", place
+        )
+
+
+class CheckedAssignments:
+    """A pass over Numba's typed IR. By itself, Numba would cut a float down to fit a field that is an int."""
+
+    def match(self, function: Any, block: Any, types_by_name: Any, *_: Any) -> bool:
+        for statement in block.body:
+            if type(statement).__name__ == "SetAttr" and isinstance(
+                agent := types_by_name[statement.target.name], Agent
+            ):
+                _check_assignable(
+                    types_by_name[statement.value.name], MEMBERS[agent.owner].cells[statement.attr], statement.loc
+                )
+        return False
 
 
 def agent_at(context: Any, builder: ir.IRBuilder, agent: Agent, lane: ir.Value, world: ir.Value) -> ir.Value:

@@ -14,7 +14,7 @@ from numba.core import cgutils, rewrites
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 from deapcta.lanes.values import is_for_gpu
-from deapcta.worlds.compiler.agents import JIT_OPTIONS
+from deapcta.worlds.compiler.agents import JIT_OPTIONS, CheckedAssignments
 
 MARK = "__world_power__"  # in the globals of a world's functions, where it holds what `**` becomes
 NUMBERS = (types.Float, types.Integer, types.Boolean)
@@ -125,6 +125,7 @@ class ExactOperators:
 
 def register_with(module: Any) -> None:
     module.register_rewrite("before-inference")(type("ExactOperators", (ExactOperators, module.Rewrite), {}))
+    module.register_rewrite("after-inference")(type("CheckedAssignments", (CheckedAssignments, module.Rewrite), {}))
 
 
 register_with(rewrites)

@@ -74,6 +74,7 @@ class Program:
         }
         self.key = digest(translation.digest, self.state.descr, self.settings.names, shared)
         self.reads_clock = bool({"clock"} & translation.read_by_user)
+        self.draws_randomly = bool(self._random_methods.keys() & translation.read_by_user)
         if self.key not in HOOKS:
             translation.seal()
             AGENT_TYPES[self.key], HOOKS[self.key] = self.agent_type, COMPILED_HOOKS
@@ -114,6 +115,7 @@ class Program:
     def _plain_classes(self) -> tuple[type[World], type[Random]]:
         translation = Translation(self.world.__module__, is_plain=True)
         methods = _methods(self.world, translation) | {"__setattr__": _checked_setattr, "_fields": self.fields}
+        methods["_narrow"] = {name for name, (_, kind, _) in self.shared.items() if kind is float}
         plain_random = type("Random", (Random,), _methods(Random, translation, everything=True))
         return type(self.world.__name__, (self.world,), methods), plain_random
 
@@ -121,13 +123,14 @@ class Program:
         """The world as an ordinary object, in the state of this record."""
         world_class, random_class = self._plain_classes
         agent, state = object.__new__(world_class), robot["state"]
-        values = {name: field.default for name, field in self.fields.items()} | self.extras | {"random": random_class()}
+        values: dict[str, Any] = {name: field.default for name, field in self.fields.items()}
+        values |= self.extras | {"random": random_class()}
         for name, field in self.changing.items():
             value: Any = np.asarray(state[name]).astype(field.kind)
             values[name] = value if isinstance(getattr(self.world, name, None), np.ndarray) else value.tolist()
         for name, (own, kind, part) in self.shared.items():
             values[name] = np.asarray(robot[own][part] if part else robot[own]).astype(kind).tolist()
-        vars(agent).update(values)
+        vars(agent).update(values, _inputs=_Inputs(values["_inputs"]))
         vars(agent.random).update({name: int(state[name]) for name in RANDOM_FIELDS})
         return agent
 
@@ -168,6 +171,13 @@ def _methods(owner: type, translation: Translation, everything: bool = False) ->
     return methods
 
 
+class _Inputs(list[float]):
+    """Each is rounded to 32 bits as it is written, as in compiled code."""
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, np.asarray(value, np.float32).tolist())
+
+
 def _checked_setattr(self: Any, name: str, value: Any) -> None:
     """In plain Python, a field holds what it would hold when compiled."""
     kind, shape, *_ = self._fields[name]
@@ -177,4 +187,4 @@ def _checked_setattr(self: Any, name: str, value: Any) -> None:
         raise TypeError(f"`{name}` is an int, and cannot hold {value}")
     if value != value:
         raise ValueError(f"`{name}` is NaN")
-    vars(self)[name] = kind(value)
+    vars(self)[name] = kind(np.float32(value) if name in self._narrow else value)

@@ -24,7 +24,7 @@ from deapcta.core.jit import digest, inlined
 from deapcta.worlds import maths
 from deapcta.worlds.compiler.agents import JIT_OPTIONS, Table
 from deapcta.worlds.compiler.operators import MARK
-from deapcta.worlds.world import random_bits
+from deapcta.worlds.world import World, random_bits
 
 OURS = [name for name, value in vars(maths).items() if isinstance(value, FunctionType) and name[0] != "_"]
 NUMPY_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2", "pow": "power"}
@@ -62,7 +62,7 @@ HOW_TO_DEBUG = "Use the engine python to run a world as plain Python"
 def instructions(code: CodeType) -> Iterator[tuple[dis.Instruction, str]]:
     """Each one, also of any inner function, with its place."""
     for one in dis.get_instructions(code):
-        yield one, f"{code.co_filename}, line {one.positions.lineno if one.positions else code.co_firstlineno}"
+        yield one, f"{code.co_filename}, line {(one.positions and one.positions.lineno) or code.co_firstlineno}"
     for inner in (constant for constant in code.co_consts if isinstance(constant, CodeType)):
         yield from instructions(inner)
 
@@ -115,6 +115,8 @@ class Translation:
                 if one.opname == "LOAD_GLOBAL" and one.argval in known:
                     wanted.setdefault(one.argval, (known[one.argval], place))
         self.read |= dotted
+        if "super" in wanted and "__class__" in wanted:
+            wanted["__class__"] = wanted["__class__"][0], wanted["super"][1]  # for the message, where it is used
         values = {name: self.value(value, name, place, chains[name]) for name, (value, place) in wanted.items()}
         for cell, name in zip(cells, code.co_freevars, strict=True):
             cell.cell_contents = values.pop(name)
@@ -128,7 +130,12 @@ class Translation:
     def value(self, value: Any, name: str, place: str, chains: Sequence[list[str]] = ()) -> Any:
         """What stands in for a global or a constant. Of a module, only these `chains` of attributes are translated."""
         value = getattr(value, "py_func", value)  # the function in a `numba.njit`
-        if isinstance(value, ModuleType):
+        if name == "__class__":
+            self.refusals.append(
+                f"{place}: `super()` cannot be compiled. Name the parent, as in Parent.act(self, outputs)"
+            )
+            return value
+        if isinstance(value, ModuleType) or (isinstance(value, type) and issubclass(value, World)):
             return self._module(value, name, place, list(chains))
         value = STAND_INS.get(value, value) if callable(value) and value.__hash__ is not None else value
         if isinstance(value, FunctionType) and value is not random_bits and self._is_ours_or_users(value):
@@ -149,7 +156,7 @@ class Translation:
             copy.__qualname__ = f"{copy.__name__}_{suffix}"
             inlined(copy)
 
-    def _module(self, module: ModuleType, name: str, place: str, chains: list[list[str]]) -> ModuleType:
+    def _module(self, module: Any, name: str, place: str, chains: list[list[str]]) -> ModuleType:
         stand_in = ModuleType(module.__name__)
         vars(stand_in)["__getattr__"] = lambda attribute: getattr(module, attribute)
         for attribute in sorted({chain[0] for chain in chains if chain and hasattr(module, chain[0])}):
