@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 from weakref import WeakSet
 
 import numpy as np
@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.outcomes import Outcome
-from deapcta.core.traces import Trace, samples_in, words_for
+from deapcta.core.traces import Trace, steps_run, words_for
 from deapcta.core.types import Array, Ints, Reals
 from deapcta.evolution.backend import Backend, Batch
-from deapcta.evolution.group import HOW_TO_SAMPLE, NO_STREAM, Group, Samples, missing
-from deapcta.evolution.hamming import Differences, summed_distances
+from deapcta.evolution.group import HOW_TO_SAMPLE, NO_STREAM, Bits, Group, Samples, missing
+from deapcta.evolution.hamming import Differences, over_common_steps, summed_distances
 from deapcta.evolution.individuals import Individual, Weights
 from deapcta.networks.controller import weights_of
 from deapcta.simulation.simulator import as_traces
@@ -65,12 +65,12 @@ class ArrayBackend(Backend):
 
     def __init__(self, store: Store, slots: int) -> None:
         self.store, self.task, self.rules = store, store.task, store.task.rules
-        self._bits = [
-            self.task.trials * self.task.steps * count for count in (self.task.visible, self.task.network.neurons)
-        ]
+        self._neurons = self.task.visible, self.task.network.neurons
         self.genomes = np.zeros((slots, weights_of(self.task).genes))
         self.seeds, self.performance = np.zeros(slots, np.int64), np.zeros(slots)
         self.subgoals = np.zeros((slots, len(self.rules.subgoals)))
+        self.lengths = np.zeros((slots, self.task.trials), np.int64)
+        self.notes = np.zeros(slots, object)  # a dict for each slot that `from_traces` has seen
         self.has_descriptor = self.rules.descriptor_bounds() is not None
         self.groups = WeakSet[ArrayGroup]()
         store.grow(slots)
@@ -80,14 +80,25 @@ class ArrayBackend(Backend):
         slots = self._free_slots(len(genomes))
         self.genomes[slots], self.seeds[slots] = genomes, seeds
         began = time.perf_counter()
-        self.performance[slots], self.subgoals[slots] = self.rules.score(self.store.simulate(genomes, seeds, slots))
+        ends = self.store.simulate(genomes, seeds, slots)
+        self.performance[slots], self.subgoals[slots] = self.rules.score(ends)
+        self.lengths[slots], self.notes[slots] = self.rules.lengths(ends), None
         self.seconds, self.evaluations = self.seconds + time.perf_counter() - began, self.evaluations + len(slots)
         return [ArrayGroup(self, part) for part in _parts(slots, [batch.seeds for batch in batches])]
 
     def prepare(self, groups: Sequence[Group]) -> None:
         for group, sums in zip(groups, self.store.bit_sums([group._rows for group in groups]), strict=True):
-            visible, hidden = summed_distances(sums).T
-            group.differences = Differences(visible, hidden, *self._bits)
+            group.differences = self._differences(group, sums)
+
+    def _differences(self, group: Group, sums: Ints) -> Differences:
+        lengths, (visible, hidden) = self.lengths[group._rows], self._neurons
+        steps = int(lengths.max(axis=0).sum())
+        bits = visible * steps, hidden * steps
+        if lengths.sum() == len(group) * steps:
+            return Differences(*summed_distances(sums).T, *bits)  # type: ignore[call-arg]
+        words, (owners, neurons) = group.bits.words, np.indices((len(group), visible + hidden)).reshape(2, -1)
+        ran = steps_run(lengths, words.shape[-1])
+        return over_common_steps(words.reshape(len(owners), -1), owners, neurons >= visible, ran, sums, bits)
 
     def count_unchanged(self, families: Sequence[tuple[Group, Group]]) -> list[int]:
         if not families:
@@ -103,8 +114,8 @@ class ArrayBackend(Backend):
         if len(free := is_free.nonzero()[0]) >= count:
             return free[:count]
         slots = len(self.seeds) + count - len(free)
-        columns = self.genomes, self.seeds, self.performance, self.subgoals
-        self.genomes, self.seeds, self.performance, self.subgoals = (grown(column, slots) for column in columns)
+        for column in ("genomes", "seeds", "performance", "subgoals", "lengths", "notes"):
+            setattr(self, column, grown(getattr(self, column), slots))
         self.store.grow(slots)
         return self._free_slots(count)
 
@@ -183,11 +194,23 @@ class ArrayGroup(Group):
         return self.differences
 
     @cached_property
+    def bits(self) -> Bits:
+        task, backend = self._backend.task, self._backend
+        words = backend.store.words(self._rows).reshape(len(self), -1, task.trials, words_for(task.steps))
+        return Bits(words, backend.lengths[self._rows], task.inputs, task.visible)
+
+    def _notes(self) -> list[dict[Any, Any]]:
+        notes = self._backend.notes
+        for slot in self._rows[np.equal(notes[self._rows], None)].tolist():  # type: ignore[call-overload]
+            notes[slot] = {}
+        return notes[self._rows].tolist()
+
+    @cached_property
     def traces(self) -> list[Trace]:
         task, store = self._backend.task, self._backend.store
-        words = store.words(self._rows).reshape(len(self), -1, task.trials, words_for(task.steps))
         marks = [np.arange(task.network.neurons)] * len(self)
-        return as_traces(task, zip(words, marks, store.samples(self._rows), strict=True), store.sample_every)
+        parts = zip(self.bits.words, self.bits.lengths.tolist(), marks, store.samples(self._rows), strict=True)
+        return as_traces(task, parts, store.sample_every)
 
     @cached_property
     def samples(self) -> Samples:
@@ -195,7 +218,7 @@ class ArrayGroup(Group):
         if not store.sample_every:
             raise DeapctaError(HOW_TO_SAMPLE)
         inputs, outputs, hidden = np.split(store.samples(self._rows), [task.inputs, task.visible], axis=-1)
-        counts = np.full((len(self), task.trials), samples_in(task.steps, store.sample_every))
+        counts = -(-self._backend.lengths[self._rows] // store.sample_every)
         return Samples(inputs, outputs, hidden, counts)
 
     @cached_property

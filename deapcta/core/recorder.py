@@ -76,11 +76,11 @@ class Recorder:
         if len(marks) != hidden or len(set(marks.tolist())) != hidden:
             raise DeapctaError(f"{hidden} hidden neurons were recorded, so {hidden} distinct marks are needed")
         if not (every := sample_every()):
-            return Trace(words, steps, len(words) - hidden, marks)
+            return Trace(words, steps, len(words) - hidden, marks, layers[0].shape[1])
         samples = np.zeros((len(steps), samples_in(max(steps), every), len(words)), np.float32)
         for rows, values in zip(samples, self._by_trial(np.hstack(layers)), strict=True):
             rows[: samples_in(len(values), every)] = values[::every]
-        return SampledTrace(words, steps, len(words) - hidden, marks, samples, every, layers[0].shape[1])
+        return SampledTrace(words, steps, len(words) - hidden, marks, layers[0].shape[1], samples=samples, every=every)
 
     def _by_trial(self, rows: Array) -> list[Array]:
         trials = np.split(rows, self._trial_ends)

@@ -43,7 +43,13 @@ def pack(bits: NDArray[np.bool_], words: int) -> NDArray[np.uint64]:
     return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)
 
 
-@dataclass(eq=False, slots=True)
+def steps_run(lengths: NDArray[np.int64], words: int) -> NDArray[np.uint64]:
+    """For each length, `words` words in which that many first bits are set."""
+    unset = np.clip(STEPS_PER_WORD * np.arange(1, words + 1) - lengths[..., None], 0, STEPS_PER_WORD)
+    return ~np.uint64(0) >> unset.astype(np.uint64)
+
+
+@dataclass(eq=False)
 class Trace:
     """What a network did, packed.
 
@@ -52,12 +58,16 @@ class Trace:
         steps: the length of each trial. Bits past it are 0.
         visible: how many of the neurons are inputs and outputs.
         marks: a number for each hidden neuron, by which it is matched between networks.
+        inputs: how many of the neurons are inputs. With None, all the visible ones count as such.
+        padded: whether the zeros past a trial's end are compared with longer traces, as if they had happened.
     """
 
     words: NDArray[np.uint64]
     steps: tuple[int, ...]
     visible: int
     marks: NDArray[np.int64]
+    inputs: int | None = None
+    padded: bool = False
 
     def unpack(self) -> NDArray[np.uint8]:
         """The bits, with shape (neurons, trials, steps of the longest trial)."""
@@ -68,15 +78,13 @@ class Trace:
         return self.words[: self.visible].tobytes() == other.words[: other.visible].tobytes()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, kw_only=True)
 class SampledTrace(Trace):
     """A trace with real values at steps 0, `every`, 2·`every` and so on.
 
     Attributes:
         samples: shape (trials, samples, neurons). Values past a trial's end are 0.
-        inputs: how many of the neurons are inputs.
     """
 
     samples: NDArray[np.float32]
     every: int
-    inputs: int

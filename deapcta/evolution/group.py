@@ -1,9 +1,10 @@
 """Evaluated individuals, as methods and algorithms see them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from deapcta.core.outcomes import Outcome, Penalty, as_outcome
 from deapcta.core.randomness import Stream, stream
 from deapcta.core.traces import SampledTrace, Trace, samples_in
 from deapcta.core.types import Array, Ints, Reals, Solutions
-from deapcta.evolution.hamming import Differences, differences
+from deapcta.evolution.hamming import Differences, aligned, differences
 from deapcta.evolution.individuals import Fitness, Individual, as_solutions, check_fitness
 
 NO_STREAM = Stream(0)  # for a group that no method sees, and that must take nothing from the user's `random`
@@ -42,6 +43,24 @@ class Samples(NamedTuple):
     outputs: NDArray[np.float32]
     hidden: NDArray[np.float32]
     counts: Ints
+
+
+class Bits(NamedTuple):
+    """Traces, packed with the first step in the lowest bit.
+
+    Attributes:
+        words: uint64, with shape (individuals, neurons, trials, words). What a trace lacks is 0.
+        lengths: shape (individuals, trials): the steps of each trial.
+        inputs, visible: how many of the neurons are inputs, and how many are inputs or outputs.
+    """
+
+    words: NDArray[np.uint64]
+    lengths: Ints
+    inputs: int
+    visible: int
+
+
+_NOTES = WeakKeyDictionary[Trace, dict[Any, Any]]()
 
 
 class Group:
@@ -174,8 +193,33 @@ class Group:
         """Each one's `Trace`. One that has none, such as one that a penalty kept from running, did nothing."""
         if not (known := next((outcome.trace for outcome in self.outcomes if outcome.trace), None)):
             raise MissingError("it needs traces, and evaluate returned none: return (performance, trace)", "trace")
-        blank = Trace(np.zeros_like(known.words), known.steps, known.visible, known.marks)
+        blank = Trace(np.zeros_like(known.words), known.steps, known.visible, known.marks, known.inputs, known.padded)
         return [outcome.trace or blank for outcome in self.outcomes]
+
+    @cached_property
+    def bits(self) -> Bits:
+        """The traces in one array."""
+        traces, (rows, lengths) = self.traces, aligned(self.traces)
+        sizes, first = np.array([len(trace.words) for trace in traces]), traces[0]
+        words = np.zeros((len(traces), sizes.max(), *rows.shape[1:]), np.uint64)
+        words[np.arange(sizes.max()) < sizes[:, None]] = rows
+        return Bits(words, lengths, first.visible if first.inputs is None else first.inputs, first.visible)
+
+    def from_traces(self, compute: Callable[["Group"], Sequence[Any]]) -> list[Any]:
+        """A value for each individual, which is computed once in its life.
+
+        Args:
+            compute: is given a group of those that it has not seen. It must be hashable, and each value must
+                depend on that individual's trace alone.
+        """
+        notes = self._notes()
+        if new := [row for row, own in enumerate(notes) if compute not in own]:
+            for row, value in zip(new, compute(self[new]), strict=True):
+                notes[row][compute] = value
+        return [own[compute] for own in notes]
+
+    def _notes(self) -> list[dict[Any, Any]]:
+        return [_NOTES.setdefault(trace, {}) for trace in self.traces]
 
     @cached_property
     def differences(self) -> Differences:
@@ -193,7 +237,7 @@ class Group:
         for row, trace in sampled.items():
             values[row][tuple(map(slice, trace.samples.shape))] = trace.samples
             counts[row, : len(trace.steps)] = [samples_in(steps, trace.every) for steps in trace.steps]
-        inputs, outputs, hidden = np.split(values, [trace.inputs, trace.visible], axis=-1)
+        inputs, outputs, hidden = np.split(values, [trace.inputs or 0, trace.visible], axis=-1)
         return Samples(inputs, outputs, hidden, counts)
 
     @cached_property

@@ -3,6 +3,8 @@
 If c of N traces have a bit set, it adds N − c to the summed distance of each trace that has it, and
 c to the others'. So trace i's sum is Σ c + Σ over its set bits of (N − 2c). The counts are held as
 bit planes, which turns that second sum into a few popcounts a word.
+
+Two traces of different lengths are compared over the steps that both ran.
 """
 
 from collections.abc import Sequence
@@ -16,8 +18,8 @@ from numpy.typing import NDArray
 from deapcta.core.arrays import are_equal
 from deapcta.core.errors import DeapctaError
 from deapcta.core.jit import compiled, inlined
-from deapcta.core.traces import STEPS_PER_WORD, Trace, pack
-from deapcta.core.types import Ints
+from deapcta.core.traces import STEPS_PER_WORD, Trace, pack, steps_run
+from deapcta.core.types import Array, Ints, Reals
 
 Words = NDArray[np.uint64]
 
@@ -25,38 +27,48 @@ WORDS_AT_ONCE = 192  # so that their planes stay in the first-level cache
 
 
 class Differences(NamedTuple):
-    """For each trace, the bits in which it differs from all of the group; and the bits in one comparison."""
+    """For each trace, the bits in which it differs from all of the group; and the bits in the longest comparison.
+
+    `overlap` is the share of those bits that each trace has in common with another, on average.
+    """
 
     visible: Ints
     hidden: Ints
     visible_bits: int
     hidden_bits: int
+    overlap: Reals | float = 1.0
 
     def mean(self, visible: float = 1, hidden: float = 1) -> NDArray[np.float64]:
         """The mean share of bits that differ, with a weight for each kind of bit."""
         compared = len(self.visible) * (visible * self.visible_bits + hidden * self.hidden_bits)
-        return (visible * self.visible + hidden * self.hidden) / (compared or 1)
+        return (visible * self.visible + hidden * self.hidden) / ((compared or 1) * self.overlap)
 
     def overall(self) -> tuple[float, float]:
         """The share of visible bits, and of hidden bits, that differ between two traces on average."""
-        pairs, visible, hidden = len(self.visible) ** 2, self.visible.sum(), self.hidden.sum()
+        pairs, visible, hidden = (
+            len(self.visible) ** 2 * float(np.mean(self.overlap)),
+            self.visible.sum(),
+            self.hidden.sum(),
+        )
         return visible / (pairs * self.visible_bits or 1), hidden / (pairs * self.hidden_bits or 1)
 
 
 def differences(traces: Sequence[Trace], every: int = 1, until: int | None = None) -> Differences:
     """Compare each trace with the whole group, at each `every`-th of a trial's first `until` steps.
 
-    Trials are aligned at their first step. Hidden neurons are matched by mark. Whatever a trace
-    lacks (a step, a trial, a neuron) counts as zeros.
+    Trials are aligned at their first step. Hidden neurons are matched by mark, and one that a trace
+    lacks counts as zeros. So do the steps and trials that it lacks, if traces are `padded`.
     """
     visible = traces[0].visible
     if any(trace.visible != visible for trace in traces):
         raise DeapctaError("all traces must record the same number of inputs and outputs")
-    rows, steps = _aligned(traces)
+    rows, lengths = aligned(traces)
+    steps, ran = lengths.max(axis=0), steps_run(lengths, rows.shape[2])
     if every > 1 or until is not None:
         step = np.arange(rows.shape[2] * STEPS_PER_WORD)
         kept = (step % every == 0) & (step < np.minimum(steps, until or len(step))[:, None])
-        rows &= pack(kept, rows.shape[2])
+        for words in (rows, ran):
+            words &= pack(kept, rows.shape[2])
         steps = kept.sum(axis=1)
 
     # Each row belongs to one trace and one channel: an input, an output or a mark.
@@ -70,8 +82,10 @@ def differences(traces: Sequence[Trace], every: int = 1, until: int | None = Non
 
     sums = np.zeros((len(traces), 2, 2), np.int64)
     sum_channels(rows.reshape(len(rows), -1), np.argsort(channels, kind="stable"), ends, owners, visible, sums)
-    in_visible, in_hidden = summed_distances(sums).T
-    return Differences(in_visible, in_hidden, visible * int(steps.sum()), len(marks) * int(steps.sum()))
+    bits = visible * int(steps.sum()), len(marks) * int(steps.sum())
+    if (lengths == lengths[0]).all() or all(trace.padded for trace in traces):
+        return Differences(*summed_distances(sums).T, *bits)  # type: ignore[call-arg]
+    return over_common_steps(rows, owners, is_hidden, ran, sums, bits)
 
 
 def summed_distances(sums: Ints) -> Ints:
@@ -80,12 +94,30 @@ def summed_distances(sums: Ints) -> Ints:
     return own.sum(axis=0) + len(own) * own - 2 * shared
 
 
-def _aligned(traces: Sequence[Trace]) -> tuple[Words, Ints]:
-    """All neurons of all traces, padded to one shape; and the longest length of each trial."""
-    lengths = {trace.steps for trace in traces}
+def over_common_steps(
+    rows: Words, owners: Ints, is_hidden: Array, ran: Words, sums: Ints, bits: tuple[int, int]
+) -> Differences:
+    """Two traces differ in each one's set bits at the steps that the other ran, less twice those that both set.
+
+    Args:
+        rows, owners, is_hidden: every neuron of every trace, whose it is, and its kind.
+        ran: for each trace, a bit for each step that it ran.
+    """
+    rows, ran, everyone = rows.reshape(len(rows), -1), ran.reshape(len(ran), -1), np.arange(len(ran))
+    differing = -2 * sums[..., 1]
+    np.add.at(differing.reshape(-1), 2 * owners + is_hidden, overlaps(rows, ran, everyone))
+    for kind, is_of_kind in enumerate((~is_hidden, is_hidden)):
+        differing[:, kind] += overlaps(ran, rows, np.flatnonzero(is_of_kind))
+    common = overlaps(ran, ran, everyone) - np.bitwise_count(ran).sum(axis=1, dtype=np.int64)
+    longest = int(np.bitwise_count(np.bitwise_or.reduce(ran)).sum())
+    return Differences(differing[:, 0], differing[:, 1], *bits, common.clip(1) / ((len(ran) - 1) * longest))
+
+
+def aligned(traces: Sequence[Trace]) -> tuple[Words, Ints]:
+    """All neurons of all traces, padded to one shape; and the length of each trace's trials."""
     trials, words = np.max([*{trace.words.shape[1:] for trace in traces}], axis=0).tolist()
-    steps = np.max([(*length, *[0] * (trials - len(length))) for length in lengths], axis=0)
-    return np.concatenate([_padded(trace.words, trials, words) for trace in traces]), steps
+    lengths = np.array([(*trace.steps, *[0] * (trials - len(trace.steps))) for trace in traces])
+    return np.concatenate([_padded(trace.words, trials, words) for trace in traces]), lengths
 
 
 def _padded(words: Words, trials: int, length: int) -> Words:
@@ -180,6 +212,18 @@ def sum_alike(traces: Words, members: Ints, visible_words: int) -> Ints:
             sums[place, kind, 1] += shared
         first = stop
     return sums
+
+
+@compiled
+def overlaps(rows: Words, others: Words, members: Ints) -> Ints:
+    """For each row, the set bits that it has in common with these members of `others`, summed over them."""
+    levels, found = levels_for(len(members)), np.zeros(len(rows), np.int64)
+    planes, scratch = np.zeros((levels, rows.shape[1]), np.uint64), np.zeros((levels + 2, rows.shape[1]), np.uint64)
+    if len(members):
+        count_in_planes(others, members, 0, planes, scratch, scratch[-1])
+    for row in range(len(rows)):
+        found[row] = set_bits_and_their_counts(rows[row], planes)[1]
+    return found
 
 
 @compiled

@@ -19,7 +19,8 @@ def keep_neurons(traces: Sequence[Trace], neurons: Sequence[int]) -> list[Trace]
     for trace in traces:
         kept = wanted[wanted < len(trace.words)]
         hidden = kept[kept >= trace.visible] - trace.visible
-        reduced.append(Trace(trace.words[kept], trace.steps, len(kept) - len(hidden), trace.marks[hidden]))
+        visible = len(kept) - len(hidden)
+        reduced.append(Trace(trace.words[kept], trace.steps, visible, trace.marks[hidden], padded=trace.padded))
     return reduced
 
 
@@ -51,5 +52,5 @@ def principal_components(traces: Sequence[Trace], count: int) -> list[Trace]:
         lasted = np.arange(max(trace.steps)) < np.array(trace.steps)[:, None]
         words = pack(signs.reshape(len(axes), *lasted.shape) & lasted, trace.words.shape[2])
         words = np.concatenate([trace.words[: trace.visible], words])
-        reduced.append(Trace(words, trace.steps, trace.visible, np.arange(len(axes))))
+        reduced.append(Trace(words, trace.steps, trace.visible, np.arange(len(axes)), padded=trace.padded))
     return reduced

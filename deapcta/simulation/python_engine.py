@@ -31,7 +31,7 @@ class PlainTrial:
 
     @property
     def has_ended(self) -> bool:
-        return bool(self.record["state"]["_has_ended"])
+        return bool(self.record["state"]["_length"])
 
     def sense(self) -> None:
         self._run(_observe)

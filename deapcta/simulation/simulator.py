@@ -87,9 +87,9 @@ class Simulator:
         """
         brains, marks = self._brains(list(genomes))
         trials = self.run(self.trials_for(brains, max(map(len, marks)), seeds, sample_every()))
-        parts = zip(trials.bits.view(np.uint64), marks, trials.samples, strict=True)
-        traces = as_traces(self.task, parts, trials.sample_every)
         ends = trials.ends.reshape(len(marks), -1)
+        parts = zip(trials.bits.view(np.uint64), self.rules.lengths(ends).tolist(), marks, trials.samples, strict=True)
+        traces = as_traces(self.task, parts, trials.sample_every)
         performance, subgoals = self.rules.score(ends)
         return Results(performance, self.rules.descriptors(ends), subgoals, traces, self.rules.floor)
 
@@ -160,12 +160,12 @@ class Simulator:
         return Trials(brains, starts, noise.ravel(), ends, bits, np.zeros(sampled, np.float32), every)
 
 
-def as_traces(task: AnyTask, parts: Iterable[tuple[Any, Any, Any]], every: int) -> list[Trace]:
-    """From each genome's words, marks and samples. They are copied, or one survivor would keep its whole batch."""
-    steps, visible, inputs, traces = (task.steps,) * task.trials, task.visible, task.inputs, []
-    for words, marks, samples in parts:
-        own = words[: (neurons := visible + len(marks))].copy(), steps, visible, marks
-        traces.append(SampledTrace(*own, samples[..., :neurons].copy(), every, inputs) if every else Trace(*own))
+def as_traces(task: AnyTask, parts: Iterable[tuple[Any, Any, Any, Any]], every: int) -> list[Trace]:
+    """From each genome's words, lengths, marks and samples. They are copied, or a survivor would keep its batch."""
+    visible, inputs, traces = task.visible, task.inputs, []
+    for words, lengths, marks, samples in parts:
+        own = words[: (neurons := visible + len(marks))].copy(), tuple(lengths), visible, marks, inputs
+        traces.append(SampledTrace(*own, samples=samples[..., :neurons].copy(), every=every) if every else Trace(*own))
     return traces
 
 

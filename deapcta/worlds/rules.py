@@ -11,7 +11,7 @@ from numba.extending import overload
 
 from deapcta.core.bounds import Bounds
 from deapcta.core.jit import inlined
-from deapcta.core.types import Array, Reals
+from deapcta.core.types import Array, Ints, Reals
 from deapcta.lanes import Lanes, Record
 from deapcta.worlds.geometry import Point
 
@@ -130,6 +130,10 @@ class Rules:
     def score(self, ends: Array) -> tuple[Reals, Reals]:
         """Each genome's performance, and its subgoals."""
         raise NotImplementedError
+
+    def lengths(self, ends: Array) -> Ints:
+        """The steps of each trial that count. Under the papers' rules all do, and one that ends early is padded."""
+        return np.full(ends.shape, self.task.steps)
 
     def descriptors(self, ends: Array) -> Reals:
         raise NotImplementedError

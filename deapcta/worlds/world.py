@@ -128,7 +128,7 @@ class World:
     _inputs: ClassVar[list[float]]
     _outputs: ClassVar[list[float]]
     _is_live: bool
-    _has_ended: bool
+    _length: int  # the trial's steps, once it has ended
     random: Random
 
     def _begin(self) -> None:
@@ -146,7 +146,7 @@ class World:
             self.act(self._outputs)
             if self.done or self.clock == self.steps - 1:
                 self.finish()
-                self._is_live, self._has_ended = False, True
+                self._is_live, self._length = False, self.clock + 1
 
 
 class Field(NamedTuple):

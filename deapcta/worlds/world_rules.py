@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deapcta.core.bounds import Bounds
-from deapcta.core.types import Array, Reals
+from deapcta.core.types import Array, Ints, Reals
 from deapcta.worlds.compiler.program import Program, Shared
 from deapcta.worlds.robot_world import RobotWorld
 from deapcta.worlds.rules import Rules
@@ -86,6 +86,9 @@ class WorldRules(Rules):
         means = np.array([self._field(ends, name).sum(axis=1) for name in ("reward", *self.subgoals)]) / ends.shape[1]
         return means[0], means[1:].T + (self.floor or 0)  # the floor is the score of a subgoal that is not reached
 
+    def lengths(self, ends: Array) -> Ints:
+        return ends["state"]["_length"].astype(np.int64)
+
     def descriptors(self, ends: Array) -> Reals:
         parts = [self._field(ends, name).reshape(*ends.shape, -1) for name in self.world.descriptor]
         return np.concatenate(parts or [np.empty((*ends.shape, 0))], axis=2).reshape(len(ends), -1)
@@ -98,7 +101,7 @@ class WorldRules(Rules):
 
     def have_failed(self, ends: Array) -> Array:
         state = ends["state"]
-        failed = (state["_has_ended"] == 0) | (ends["bad_input"] > 0) | (state["reward"] == np.inf)
+        failed = (state["_length"] == 0) | (ends["bad_input"] > 0) | (state["reward"] == np.inf)
         for name, field in self.program.fields.items():
             if field.kind is float and self._has(name) and not name.endswith("_wheel"):
                 failed |= np.isnan(self._field(ends, name)).reshape(*ends.shape, -1).any(axis=-1)
