@@ -29,7 +29,7 @@ class Aurora(UniformParents):
 
     name = "aurora"
     components: PositiveInt = 4
-    moments: PositiveInt = 16
+    moments: PositiveInt = 48
     size: PositiveInt = 1024
 
     @property
