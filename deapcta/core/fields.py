@@ -29,4 +29,4 @@ def spelled(value: Any) -> str:
     """One spelling, so that 1 and 1.0 are one value."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)

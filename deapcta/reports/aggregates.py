@@ -31,13 +31,13 @@ def estimate(strata: Sequence[Array], statistic: Callable[..., Array]) -> tuple[
 
 
 def interquartile_mean(*strata: Array, axis: int) -> Array:
-    """A stratum with fewer runs is stretched to the size of the largest, so that all count equally."""
-    size = max(stratum.shape[-1] for stratum in strata)
-    stretched = [
-        one if one.shape[-1] == size else np.sort(one)[..., (2 * np.arange(size) + 1) * one.shape[-1] // (2 * size)]
-        for one in strata
-    ]
-    return stats.trim_mean(np.concatenate(stretched, axis=-1), 0.25, axis=-1)
+    """All strata count equally, however many runs each has."""
+    values, sizes = np.concatenate(strata, axis=-1), np.array([stratum.shape[-1] for stratum in strata])
+    if (sizes == sizes[0]).all():
+        return stats.trim_mean(values, 0.25, axis=-1)
+    order = np.argsort(values, axis=-1)
+    shares = np.cumsum(np.repeat(1 / (len(sizes) * sizes), sizes)[order], axis=-1).clip(0.25, 0.75)
+    return 2 * (np.take_along_axis(values, order, axis=-1) * np.diff(shares, prepend=0.25)).sum(axis=-1)
 
 
 def score(conditions: Sequence[Condition], method: str) -> tuple[float, float, float]:

@@ -9,9 +9,9 @@ from deapcta.studies.results import Study
 from deapcta.studies.storage.checkpoints import Checkpoint
 
 
-def held_out_rows(study: Study, champions: Mapping[str, Sequence[Checkpoint]]) -> list[dict[str, object]]:
+def held_out_rows(studies: Sequence[Study], champions: Mapping[str, Sequence[Checkpoint]]) -> list[dict[str, object]]:
     """A row for each of these methods, if the task has held-out trials."""
-    scores = held_out_scores(study, [one.champion for own in champions.values() for one in own])
+    scores = held_out_scores(studies, [one.champion for own in champions.values() for one in own])
     parts = np.split(scores, np.cumsum([len(own) for own in champions.values()])[:-1])
     return [
         {

@@ -10,7 +10,7 @@ from deapcta.reports import aggregates, exploration, suite_figures
 from deapcta.reports.arena import draw_paths, draw_starts, shown_starts
 from deapcta.reports.pooling import Pool, by_task, pool
 from deapcta.studies.archives import load_study
-from deapcta.studies.collection import Results, studies_in
+from deapcta.studies.collection import Results, is_suite, studies_in
 from deapcta.tasks.loading import TaskLike, load_task
 
 Many: TypeAlias = Results | Iterable[Results]
@@ -119,7 +119,8 @@ def plot_effect(
 ) -> Axes:
     """The interquartile mean at each value of a swept setting."""
     table = aggregates.effects(pooled := _pooled(results, methods, names))
-    if not len(own := table[table["setting"] == setting]):
+    spellings = [name for name in table["setting"].unique() if setting in (name, *name.split("."))]
+    if not len(own := table[table["setting"] == (spellings[0] if len(spellings) == 1 else setting)]):
         raise DeapctaError(f"{setting} was not swept. These were: {', '.join(table['setting'].unique()) or 'none'}")
     suite_figures.draw_effect(ax := _axes(ax), pooled, own)
     ax.legend()
@@ -163,7 +164,7 @@ def plot_population(
 @_documented(OF_ONE)
 def plot_descriptors(study: Any, ax: Axes | None = None, *, method: str | None = None, run: int | None = None) -> Axes:
     """The descriptors in a run's early populations and its last, by best performance."""
-    study = load_study(study)
+    study = _one(study)
     if study.task.rules.descriptor_bounds() is None or not (
         found := exploration.snapshots(study, study.best_run(method, run))
     ):
@@ -176,7 +177,13 @@ def plot_descriptors(study: Any, ax: Axes | None = None, *, method: str | None =
     return ax
 
 
+def _one(study: Any) -> Any:
+    if is_suite(study):
+        raise DeapctaError("this figure is of one study: choose it from the suite's `studies`")
+    return load_study(study)
+
+
 def _with_places(study: Any) -> Any:
-    if not exploration.has_places((study := load_study(study)).task):
+    if not exploration.has_places((study := _one(study)).task):
         raise DeapctaError(f"{study.settings.name} has no places: a world needs `draw`, and fields named x and y")
     return study

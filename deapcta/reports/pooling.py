@@ -14,6 +14,7 @@ from deapcta.core.types import Array
 from deapcta.reports.curves import solved_at
 from deapcta.studies.results import RunResult, Study
 from deapcta.studies.settings import LABELS, Settings
+from deapcta.studies.storage.arrays import DamagedError
 
 POINTS = 120  # of a curve, on each of a linear and a logarithmic scale
 
@@ -42,6 +43,7 @@ class Condition:
     swept: dict[str, str] = field(default_factory=dict)
     generations: Array = field(default_factory=lambda: np.zeros(1, int))
     runs: dict[str, dict[tuple[int, int], Sample]] = field(default_factory=dict)
+    damage: list[str] = field(default_factory=list)
     low: float = 0
     high: float = 0
 
@@ -90,7 +92,7 @@ class Pool:
 
 def pool(
     studies: Sequence[Study],
-    methods: Sequence[str] = (),
+    methods: str | Sequence[str] | None = (),
     names: Mapping[str, str] | None = None,
     baseline: str | None = None,
 ) -> Pool:
@@ -100,13 +102,15 @@ def pool(
         key = settings.name, _task_of(settings), settings.population, settings.engine, settings.start
         by_key.setdefault(key, Condition(settings)).studies.append(study)
     known = list(dict.fromkeys(method for study in studies for method in study.settings.methods))
-    chosen = [label_among(method, known) for method in methods] or known
+    chosen = [label_among(method, known) for method in listed(methods)] or known
     _check_agree(studies, chosen)
     notes = [note for condition in by_key.values() for note in _read(condition, chosen)]
     if not (conditions := [condition for condition in by_key.values() if condition.runs]):
         raise DeapctaError("there are no results yet")
+    for alike in by_task(list(by_key.values())).values():
+        _tell_apart(alike)
     for alike in by_task(conditions).values():
-        _compare(alike)
+        _scale(alike)
 
     present = [method for method in chosen if any(method in condition.runs for condition in conditions)]
     renamed = {label_among(method, known): name for method, name in (names or {}).items()}
@@ -118,6 +122,14 @@ def pool(
     if lacking := [condition.label for condition in conditions if condition.runs.keys() != set(present)]:
         notes.append(f"Some methods have no runs on {_some(lacking)}, which the figures over all tasks leave out.")
     return pooled
+
+
+def listed(methods: str | Sequence[str] | None) -> Sequence[str]:
+    if not isinstance(methods, str):
+        return methods or ()
+    from deapcta.methods.catalogue import split_methods  # only then, as it needs the compiler
+
+    return split_methods(methods)
 
 
 def by_task(conditions: Sequence[Condition]) -> dict[str, list[Condition]]:
@@ -181,15 +193,20 @@ def _read(condition: Condition, methods: Sequence[str]) -> Iterator[str]:
     last = int(min([planned, *reached.values()]))
     wanted = {(m, s.settings.seed, run) for s in condition.studies for m, run in s.settings.all_runs() if m in methods}
     if last < planned or len(reached) < len(wanted):
-        place = condition.studies[0].path.name
-        yield f"{place} is compared at generation {last} of {planned}, with {len(reached)} of {len(wanted)} runs."
+        place, state = condition.studies[0].path.name, f"generation {last} of {planned}, with {len(reached)}"
+        yield f"{place} is compared at {state} of {len(wanted)} runs." if reached else f"{place} has not begun."
     spaced = np.concatenate([np.linspace(0, last, POINTS), np.geomspace(1, last + 1, POINTS) - 1])
     condition.generations = np.unique(spaced.round().astype(int))
 
     for study in condition.studies:
-        for result in (one for method in study.settings.methods if method in methods for one in study.runs(method)):
-            if (result.method, study.settings.seed, result.run) in reached:  # or it has begun since
-                _add(condition, study, result)
+        for method in (method for method in study.settings.methods if method in methods):
+            try:
+                for result in study.runs(method):
+                    if (method, study.settings.seed, result.run) in reached:  # or it has begun since
+                        _add(condition, study, result)
+            except DamagedError as error:
+                condition.damage.append(str(error))
+    yield from condition.damage
 
 
 def _add(condition: Condition, study: Study, result: RunResult) -> None:
@@ -207,11 +224,17 @@ def _add(condition: Condition, study: Study, result: RunResult) -> None:
         runs[key] = sample
 
 
-def _compare(alike: Sequence[Condition]) -> None:
-    """Give the conditions of one task their common scale, and the settings that tell them apart."""
+def _scale(alike: Sequence[Condition]) -> None:
+    """Give the conditions of one task their common scale."""
     sign = alike[0].settings.sign
     curves = [sign * condition.best(method)[:, [0, -1]] for condition in alike for method in condition.runs]
     first, last = (values[np.isfinite(values)] for values in np.concatenate(curves).T)
+    for condition in alike:
+        condition.low, target = sign * min(first if len(first) else last, default=0), condition.settings.target
+        condition.high = sign * max(last, default=0) if target is None else target
+
+
+def _tell_apart(alike: Sequence[Condition]) -> None:
     fields = list(map(_fields_of, alike))
     are_changes_known = all(condition.settings.format > 1 for condition in alike)
     named = {name for condition in alike for name in dotted(condition.settings.changes)} | {
@@ -226,8 +249,6 @@ def _compare(alike: Sequence[Condition]) -> None:
     ]
     for condition, own in zip(alike, fields, strict=True):
         condition.swept = {name: spelled(own.get(name, "default")) for name in differing}
-        condition.low, target = sign * min(first if len(first) else last, default=0), condition.settings.target
-        condition.high = sign * max(last, default=0) if target is None else target
 
 
 def _fields_of(condition: Condition) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from deapcta.reports.curves import MethodCurves, gather, logged_columns
 from deapcta.reports.exploration import exploration_figures
 from deapcta.reports.generalisation import held_out_rows
 from deapcta.reports.page import Contents, as_page
-from deapcta.reports.pooling import pool
+from deapcta.reports.pooling import listed, pool
 from deapcta.reports.publishing import Report, publish
 from deapcta.reports.style import theme
 from deapcta.reports.suite_report import write_suite_report
@@ -30,7 +30,7 @@ from deapcta.studies.storage.arrays import DamagedError
 def write_report(
     study: Results | Iterable[Results],
     out: str | os.PathLike[str] | None = None,
-    methods: Sequence[str] | None = None,
+    methods: str | Sequence[str] | None = None,
     *,
     names: Mapping[str, str] | None = None,
     baseline: str | None = None,
@@ -54,12 +54,12 @@ def write_report(
 
     Raises:
         DeapctaError: if there are no results, two studies contradict each other, or a file that is not from a report
-            would be replaced. If a run of one study is damaged, the report is first written from the others.
+            would be replaced. If a run is damaged, the report is first written from the others.
     """
-    results = as_list(study)
+    results, methods = as_list(study), listed(methods)
     if len(results) == 1 and not is_suite(results[0]) and not baseline:
         return _write_study_report(next(studies_in(results)), out, methods, names or {}, simulate)
-    pooled, own = pool(list(studies_in(results)), methods or (), names, baseline), None
+    pooled, own = pool(list(studies_in(results)), methods, names, baseline), None
     if len(results) == 1 and (path := Path(getattr(results[0], "path", results[0]))).is_dir():  # type: ignore[arg-type]
         own = path / "report"
     parts = [*(pooled.names if methods else ()), *(["against", pooled.baseline] if baseline else ())]
@@ -101,7 +101,7 @@ def _write_study_report(
         try:
             if settings.is_robot_task:
                 drawn |= champion_figures(study, {curves.label: curves.champion for curves in found})
-            if simulate and (rows := held_out_rows(study, {curves.label: curves.checkpoints for curves in found})):
+            if simulate and (rows := held_out_rows([study], {curves.label: curves.checkpoints for curves in found})):
                 contents.tables["generalisation"] = pd.DataFrame(rows)
             if simulate and settings.is_robot_task:
                 drawn |= exploration_figures(study, {one.label: next(study.runs(one.champion.method)) for one in found})

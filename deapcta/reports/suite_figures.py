@@ -50,7 +50,11 @@ def draw_improvement(axes: Axes, pooled: Pool, table: pd.DataFrame) -> None:
 def draw_speed_up(axes: Axes, pooled: Pool, table: pd.DataFrame) -> None:
     _draw_intervals(axes, pooled, table, "speed-up")
     axes.axvline(1, color="0.6", linewidth=1, zorder=0)
-    axes.set(xlabel=f"Times fewer evaluations to solve\nthan {wrapped(pooled.names[pooled.baseline])}", xscale="log")
+    label = f"Times fewer evaluations to solve\nthan {wrapped(pooled.names[pooled.baseline])}"
+    if (fewest := min(table["conditions"], default=0)) < len(pooled.shared):
+        most = max(table["conditions"], default=0)
+        label += f"\n(on the {f'{fewest} to ' * (fewest < most)}{most} that either solves)"
+    axes.set(xlabel=label, xscale="log")
     low, high = axes.get_xlim()
     axes.set_xlim(min(low, 0.45), max(high, 2.2))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,)))
@@ -164,4 +168,6 @@ def settings(pooled: Pool, table: pd.DataFrame) -> Figure:
     figure, panels = panels_for(len(swept), 3.2, sharey=True)
     for axes, setting in zip(panels, swept, strict=True):
         draw_effect(axes, pooled, table[table["setting"] == setting])
-    return _with_legend(figure, pooled)
+        if setting.rpartition(".")[0] in {method.partition(":")[0] for method in pooled.names}:
+            axes.legend()  # its line joins several methods
+    return _with_legend(figure, pooled) if table["method"].isin(pooled.names.values()).any() else figure

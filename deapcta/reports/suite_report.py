@@ -1,6 +1,5 @@
 """One report over many studies."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from deapcta.reports.page import Contents, suite_page
 from deapcta.reports.pooling import Pool, by_task
 from deapcta.reports.publishing import Report, publish
 from deapcta.reports.style import theme
-from deapcta.studies.storage.checkpoints import Checkpoint
+from deapcta.studies.storage.arrays import DamagedError
 
 PRINTED = ("scores", "speedup")
 
@@ -43,16 +42,20 @@ def write_suite_report(pooled: Pool, folder: Path, is_own: bool, simulate: bool)
         studies = {str(study.path.name): study.settings for one in pooled.conditions for study in one.studies}
         title, mark = ", ".join(by_task(pooled.conditions)), "unfinished or unequal studies" * bool(pooled.notes)
         printed = PRINTED if pooled.shared else ("conditions",)
-        return publish(contents, drawn, lambda: suite_page(contents, title, studies), folder, is_own, mark, printed)
+        report = publish(contents, drawn, lambda: suite_page(contents, title, studies), folder, is_own, mark, printed)
+    if damage := [error for condition in pooled.conditions for error in condition.damage]:
+        raise DamagedError(f"{'. '.join(damage)}. The report in {folder} leaves it out")
+    return report
 
 
 def _held_out(pooled: Pool, notes: list[str]) -> Iterator[dict[str, object]]:
     for condition in pooled.conditions:
-        champions = defaultdict[str, list[Checkpoint]](list)
-        for method, runs in condition.runs.items():
-            champions[pooled.names[method]] += [run.last.checkpoint for run in runs.values()]
+        runs = {pooled.names[method]: list(own.values()) for method, own in condition.runs.items()}
         try:
-            yield from ({"task": condition.label} | row for row in held_out_rows(condition.studies[0], dict(champions)))
+            if any(run.best[-1] != run.last.checkpoint.best for own in runs.values() for run in own):
+                raise DeapctaError("some of its champions arose after the common budget")
+            champions = {name: [run.last.checkpoint for run in own] for name, own in runs.items()}
+            yield from ({"task": condition.label} | row for row in held_out_rows(condition.studies, champions))
         except DeapctaError as error:
             if (note := f"{condition.settings.name} has no held-out scores: {error}.") not in notes:
                 notes.append(note)

@@ -41,6 +41,7 @@ class Archive(Study):
             arrays.get("champions_found_at", np.full(len(runs), -1)),
         )
         self._runs = dict(zip(runs, zip(*parts, strict=True), strict=True))
+        self._held_out = dict(zip(arrays.get("held_out_keys", ()), arrays.get("held_out", ()), strict=True))
         self._paths: dict[tuple[str, int], list[Array]] = {}
         for owner, points in zip(
             arrays["path_owners"], unpack_ragged(arrays["paths"], arrays["path_lengths"]), strict=True
@@ -59,6 +60,9 @@ class Archive(Study):
         return Checkpoint(
             len(history) - 1, champion, seed, best, attained, loop={"champion_found_at": found_at}
         ), history
+
+    def held_out(self) -> dict[str, float]:
+        return self._held_out
 
     def progress(self) -> dict[tuple[str, int], Glance]:
         known = len(history_dtype(self.settings.subgoals).names or ())
@@ -117,6 +121,8 @@ def write_archive(study: Study | str | os.PathLike[str], file: str | os.PathLike
     layout = history_dtype(study.settings.subgoals, study.logged())
     arrays["rows"] = np.concatenate([with_columns(own, layout) for own in rows])
     arrays["champions_found_at"] = np.array(found_at)
+    if scores := study.held_out():
+        arrays |= {"held_out_keys": np.array([*scores]), "held_out": np.array([*scores.values()])}
     arrays |= _paths(
         study, leaders.values() if study.settings.is_robot_task else (), list(zip(methods, runs, strict=True))
     )

@@ -28,18 +28,19 @@ class Suite:
     """
 
     def __init__(self, path: str | os.PathLike[str], opened: Sequence[Study] = ()) -> None:
-        self.path, self.studies = Path(path), {study.path.name: study for study in opened}
+        self.path, known = Path(path), {study.path.name: study for study in opened}
         if not (self.path / SUITE_MARK).exists():
             raise DeapctaError(f"{self.path} holds no suite: it has no {SUITE_MARK}")
-        for file in sorted(self.path.glob("*/study.json")):
-            if file.parent.name not in self.studies:
-                self.studies[file.parent.name] = Study(file.parent)
+        names = sorted(file.parent.name for file in self.path.glob("*/study.json"))
+        self.studies = {name: known.get(name) or Study(self.path / name) for name in names}
 
     def dataframe(self) -> "pd.DataFrame":
         """Each study's table, with its name in the column `study`."""
         import pandas as pd
 
-        tables = {name: study.dataframe() for name, study in self.studies.items()}
+        tables = {name: study.dataframe() for name, study in self.studies.items() if study.progress()}
+        if not tables:
+            raise DeapctaError(f"{self.path} has no results yet")
         return pd.concat(tables, names=["study"]).reset_index("study").reset_index(drop=True)
 
     def _repr_html_(self) -> str:

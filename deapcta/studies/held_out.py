@@ -15,17 +15,15 @@ from deapcta.core.types import Reals
 from deapcta.problems.problem import Problem
 from deapcta.problems.simulated import SimulatedProblem
 from deapcta.studies.rehearsal import digest
-from deapcta.studies.results import Study
-
-FILE = "held-out.json"
+from deapcta.studies.results import HELD_OUT_FILE, Study
 
 
-def held_out_scores(study: Study, champions: Sequence[Genome]) -> Reals:
-    """NaN where a task has no other trials, or they have not been run."""
-    if study.settings.is_robot_task:
+def held_out_scores(studies: Sequence[Study], champions: Sequence[Genome]) -> Reals:
+    """NaN where a task has no other trials, or they have not been run. The studies are of one task."""
+    if (study := studies[0]).settings.is_robot_task:
         scores = SimulatedProblem(study.task, study.settings.engine).held_out(champions)
         return np.full(len(champions), np.nan) if scores is None else scores
-    stored = _stored(study)
+    stored = {key: score for study in studies for key, score in study.held_out().items()}
     return np.array([stored.get(digest([champion]), np.nan) for champion in champions])
 
 
@@ -37,12 +35,5 @@ def store_held_out(study: Study, problem: Problem) -> None:
         scores = problem.held_out(list(champions.values()))
     except Exception as error:
         raise DeapctaError(f"the study is complete, but a held-out trial failed: {describe(error)}") from error
-    with replacing(study.path / FILE) as file:
+    with replacing(study.path / HELD_OUT_FILE) as file:
         file.write(json.dumps(dict(zip(champions, np.asarray(scores).tolist(), strict=True))).encode())
-
-
-def _stored(study: Study) -> dict[str, float]:
-    try:
-        return dict(json.loads((study.path / FILE).read_bytes()))
-    except (OSError, ValueError, TypeError):  # the next `deapcta run` writes it again
-        return {}

@@ -1,5 +1,6 @@
 """Reading a study, finished or still running."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ if TYPE_CHECKING:  # reading results needs neither pandas nor a compiler
     from deapcta.studies.rewinding import Ancestor
     from deapcta.studies.scheduling.jobs import Program
 
+HELD_OUT_FILE = "held-out.json"
 ROWS_AT_ONCE = 50_000
 MOST_POINTS = 3001  # no figure is wider than this
 
@@ -106,6 +108,13 @@ class Study:
         files = RunFiles(Folder(self.path), self.settings, method, run)
         stored = files.read()
         return stored and (stored.checkpoint, files.read_history(stored))
+
+    def held_out(self) -> dict[str, float]:
+        """The held-out scores that were stored, by the digest of a champion."""
+        try:
+            return dict(json.loads((self.path / HELD_OUT_FILE).read_bytes()))
+        except (OSError, ValueError, TypeError):  # the next `deapcta run` writes it again
+            return {}
 
     def label(self, method: str) -> str:
         """The label that the study has for any spelling of a method, such as `CTA:weight=.50`."""

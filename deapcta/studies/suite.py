@@ -1,5 +1,6 @@
 """A suite: an ordinary study for each task and each combination of swept values, run as one job."""
 
+import glob
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,9 +16,10 @@ from deapcta.core.fields import dotted, nested, spelled
 from deapcta.core.files import folder_name, safe_name
 from deapcta.methods.catalogue import parse
 from deapcta.problems.finding import ProblemLike, find_task
-from deapcta.studies.asking import methods_by_label
+from deapcta.studies.asking import INHERITED, methods_by_label
 from deapcta.studies.collection import SUITE_MARK, Suite
 from deapcta.studies.request import Request, request_for
+from deapcta.studies.storage.folder import Folder
 from deapcta.studies.study import run_requests
 from deapcta.studies.suite_file import is_suite_file, read_suite
 from deapcta.worlds.sections import merged
@@ -25,6 +27,7 @@ from deapcta.worlds.sections import merged
 MAX_STUDIES = 1000
 OF_THE_JOB = ("device", "workers", "executor", "scheduler", "quiet")
 OF_A_STUDY = ("population", "seed", "engine", "network")
+NETWORK_KIND = {"network", "network.kind"}
 
 
 def run_suite(
@@ -65,13 +68,25 @@ def run_suite(
 
 def _listed(tasks: Any, given: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
     if isinstance(tasks, Mapping):
-        yield from ((task, merged(given, own)) for task, own in tasks.items())
+        yield from ((task, _overridden(given, own or {})) for task, own in tasks.items())
         return
     for task in tasks if isinstance(tasks, list | tuple) else [tasks]:
         if is_suite_file(task):
-            yield from ((one, reduce(merged, [*layers, given])) for one, layers in read_suite(Path(task)))
+            yield from ((one, reduce(_overridden, [*layers, given])) for one, layers in read_suite(Path(task)))
         else:
             yield task, given
+
+
+def _overridden(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """A field that `later` sets or sweeps is no longer set or swept by `earlier`, under either of its names."""
+    named = {*later, *later.get("sweep", {}), *dotted(later.get("changes", {}))}
+    named |= NETWORK_KIND if named & NETWORK_KIND else set()
+
+    def others(fields: dict[str, Any]) -> dict[str, Any]:
+        return {field: value for field, value in fields.items() if field not in named}
+
+    kept = {"sweep": others(earlier.get("sweep", {})), "changes": nested(others(dotted(earlier.get("changes", {}))))}
+    return merged(others(earlier) | kept, later)
 
 
 def _swept(options: dict[str, Any]) -> dict[str, list[Any]]:
@@ -89,16 +104,28 @@ def _swept(options: dict[str, Any]) -> dict[str, list[Any]]:
 
 def _requests(folder: Path, name: str, task: ProblemLike, options: dict[str, Any]) -> Iterator[Request]:
     sweep = dict(sorted(_swept(options).items()))
-    for values in product(*sweep.values()):
-        own, cell = (
-            {key: value for key, value in options.items() if key != "sweep"},
-            dict(zip(sweep, values, strict=True)),
-        )
-        parts = [name, *(f"{field}={spelled(value)}" for field, value in cell.items())]
+    cells = [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
+    titles = [[name, *(f"{field}={spelled(value)}" for field, value in cell.items())] for cell in cells]
+    places = [folder / _folder_for(parts) for parts in titles]
+    alike = sorted(folder.glob(",".join([glob.escape(name), *(f"{field}=*" for field in sweep)])))
+    alike = [place for place in alike if place.name.count("=") == len(sweep)]
+    sibling = next((place for place in [*places, *alike] if Folder(place).holds_study()), None)
+    for cell, parts, place in zip(cells, titles, places, strict=True):
         with naming(", ".join(parts)):
+            own = {key: value for key, value in options.items() if key != "sweep"}
+            if sweep and sibling:
+                own = _overridden(_stored_options(place if Folder(place).holds_study() else sibling), own)
+                del own["sweep"]
             for field, value in cell.items():
                 own |= _setting(task, own, field, value)
-            yield request_for(task, folder / _folder_for(parts), **own)
+            yield request_for(task, place, **own)
+
+
+def _stored_options(place: Path) -> dict[str, Any]:
+    """What a new study of a sweep takes from the others, so that only the swept values tell them apart."""
+    stored = Folder(place).read_settings()
+    options = stored.model_dump(include={*INHERITED, "engine", "changes", "methods"})
+    return {name: value for name, value in options.items() if name not in ("start", "commands")}
 
 
 def _setting(task: ProblemLike, options: dict[str, Any], field: str, value: Any) -> dict[str, Any]:

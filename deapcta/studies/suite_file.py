@@ -1,9 +1,9 @@
 """A suite in a TOML file, where each task may have a budget of its own."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from deapcta.core.errors import explain
 from deapcta.core.fields import dotted, nested
@@ -31,8 +31,12 @@ class Options(BaseModel):
         return options | {"changes": nested(dotted(self.changes)), "sweep": dotted(self.sweep)}
 
 
+def _by_name(tasks: Any) -> Any:
+    return {str(task): {} for task in tasks} if isinstance(tasks, list) else tasks
+
+
 class SuiteFile(Options):
-    tasks: dict[str, Options] | list[str] = Field(min_length=1)
+    tasks: Annotated[dict[str, Options], BeforeValidator(_by_name), Field(min_length=1)]
 
 
 def is_suite_file(task: object) -> bool:
@@ -46,12 +50,7 @@ def read_suite(path: Path) -> list[tuple[str, list[dict[str, Any]]]]:
         suite = SuiteFile.model_validate(read_toml(path))
     except ValidationError as error:
         raise explain(error, path) from None
-    tasks = (
-        suite.tasks.items()
-        if isinstance(suite.tasks, dict)
-        else [(task, Options.model_validate({})) for task in suite.tasks]
-    )
     return [
         (str(path.parent / task) if task.lower().endswith(".toml") else task, [suite.given(), own.given()])
-        for task, own in tasks
+        for task, own in suite.tasks.items()
     ]

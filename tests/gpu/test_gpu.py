@@ -54,6 +54,8 @@ def test_a_world_compiles_to_exactly_rounded_arithmetic(ptx, name):
     kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot, 0)
     code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4 float32:3")
     assert "mul.rn.f64" in code
+    # A division by a power of two becomes a product, which is exact whether or not it is fused.
+    code = re.sub(r"(mul|fma\.rn)\.f64\s+%\w+, %\w+, 0d\w{3}0{13}", "", code)
     assert re.findall(r"\S*(?:mul\.f(?:32|64)|fma\.rn\.f64|approx|div\.full|ftz)\S*", code) == []
 
 

@@ -115,7 +115,7 @@ def test_things_show_themselves_in_a_notebook(suite, tmp_path):
 def test_the_ball_champions_do_worse_from_starts_that_they_never_saw(tmp_path):
     stored = deapcta.load_study(ROOT / "experiments/results/balls.npz")
     champions = [result.checkpoint for result in stored.runs("cta")]
-    (row,) = held_out_rows(stored, {"cta": champions})
+    (row,) = held_out_rows([stored], {"cta": champions})
     assert 0.3 < row["mean held out"] < row["mean in training"] - 0.1
 
 
@@ -126,3 +126,9 @@ def test_a_gym_study_keeps_its_held_out_scores_and_a_fixed_world_has_none(tmp_pa
     table = deapcta.write_report(tmp_path / "gym").tables["generalisation"]
     assert table["mean held out"][0] == np.mean([one.evaluate(champion).performance for one in fresh])
     assert "generalisation" not in deapcta.write_report(study(tmp_path / "fixed", "t-maze")).tables
+
+
+def test_conditions_with_unequal_runs_count_equally():
+    two, three = np.array([0.1, 0.9]), np.array([0.2, 0.3, 0.8])
+    expected = stats.trim_mean([*two.repeat(3), *three.repeat(2)], 0.25)
+    assert aggregates.interquartile_mean(two, three, axis=-1) == pytest.approx(expected)

@@ -17,9 +17,12 @@ from tests.toys import study
     [
         (
             {"task": "lights", "methods": "descriptor,novelty:performance=false"},
-            {"solved", "subgoals", "paths", "networks"},
+            {"solved", "subgoals", "paths", "networks", "exploration", "descriptors"},
         ),
-        ({"task": "corner", "methods": "cta,bdo", "runs": 1, "generations": 0}, {"solved", "subgoals", "paths"}),
+        (
+            {"task": "corner", "methods": "cta,bdo", "runs": 1, "generations": 0},
+            {"solved", "subgoals", "paths", "exploration", "descriptors"},
+        ),
         ({"methods": "cta,bdo,fitness,hidden,random"}, set()),
     ],
     ids=["graphs", "one tied run", "many methods"],

@@ -8,7 +8,7 @@ from deapcta.reports import significance, statistics
 from deapcta.reports.curves import gather
 from deapcta.studies.results import RunResult, Study
 from deapcta.studies.settings import Settings
-from deapcta.studies.storage.checkpoints import history_dtype
+from deapcta.studies.storage.checkpoints import Checkpoint, history_dtype
 
 
 def curves_of(bests, **settings):
@@ -23,7 +23,9 @@ def curves_of(bests, **settings):
             history = np.zeros(len(best), history_dtype([]))
             history["best"] = best
             length = settings.generations + 1 if settings.stops_at(best[-1]) else len(best)
-            results.append(RunResult(method, number, SimpleNamespace(best=best[-1]), history, length))
+            results.append(
+                RunResult(method, number, Checkpoint(len(best) - 1, [], 0, best[-1], best[-1]), history, length)
+            )
     return gather(
         results, settings, Study.sampled_generations(SimpleNamespace(settings=settings, progress=dict, unfinished=list))
     ), settings

@@ -26,11 +26,11 @@ def test_an_archive_keeps_every_best_and_champion_and_samples_the_rest(tmp_path,
 def test_an_archives_report_is_its_studys_and_needs_no_simulator(cli, tmp_path, monkeypatch):
     study(tmp_path / "s", "lights", methods="descriptor,fitness", changes={"steps": 100})
     study(tmp_path / "s", "lights", methods="fitness", runs=3, changes={"steps": 100})
-    cli("report s")
+    deapcta.write_report(tmp_path / "s", simulate=False)
     cli("archive s kept/a.npz")
     assert "scores -1.0 (stored: -1.0)" in cli("replay kept/a.npz --frames 2")
     monkeypatch.setattr("deapcta.simulation.simulator.Simulator", None)
-    assert "unfinished" in cli("report kept/a.npz")
+    assert "unfinished" in str(deapcta.write_report(tmp_path / "kept/a.npz", simulate=False))
     assert (tmp_path / "kept/a-report/report.html").read_bytes() == (tmp_path / "s/report/report.html").read_bytes()
 
 
@@ -39,7 +39,7 @@ def test_what_an_archive_cannot_do_is_refused(cli, tmp_path):
     cli("archive s a.npz")
     written = (tmp_path / "a.npz").read_bytes()
     cli("archive s a.npz", fails_with="exists")
-    cli("export a.npz --population", fails_with="no populations")
+    cli("export a.npz --population", fails_with="no population")
     cli("run tests.toys:problem --out a.npz", fails_with="is a file")
     assert (tmp_path / "a.npz").read_bytes() == written
     (tmp_path / "cut.npz").write_bytes(written[:-50])

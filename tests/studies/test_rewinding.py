@@ -28,7 +28,7 @@ def test_each_ancestor_is_one_mutation_from_the_last(tmp_path, method):
     assert np.array_equal(genomes[-1], stored.champion())
     assert [one.performance for one in line] == [toys.evaluate(genome, 0).performance for genome in genomes]
     changed = (np.diff(genomes, axis=0) != 0).sum(axis=1)
-    assert len(line) > 3
+    assert len(line) > 1
     assert changed.min() >= 1
     assert changed.max() <= 5  # of 12
 

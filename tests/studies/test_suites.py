@@ -124,3 +124,37 @@ def test_a_study_of_format_1_joins_one_of_today(tmp_path):
     new = study(tmp_path / "new", old.task, methods="random", population=old.settings.population)
     table = deapcta.write_report([old, new], tmp_path / "r").tables["scores"]
     assert set(table.method) == {*old.settings.methods, "random"}
+
+
+def test_a_new_value_of_a_sweep_takes_the_options_of_the_others(cli, tmp_path):
+    cli(f"run maze --methods cta:every=2 --sweep cta.weight=0.5 --set steps=9 --population 4 {TINY} --out s")
+    cli("run maze --sweep cta.weight=2 --workers 1 --quiet --out s")
+    old, new = (one.settings for one in deapcta.load_suite(tmp_path / "s").studies.values())
+    assert (new.task, new.population, new.runs, new.generations) == (old.task, 4, 2, 2)
+    assert new.methods == (old.methods[0].replace("0.5", "2.0"),)
+
+
+def test_the_command_replaces_what_a_suite_file_sets_or_sweeps(tmp_path):
+    file = tmp_path / "paper.toml"
+    file.write_text('population = 8\nnetwork = "mlp"\n[tasks.maze]\nset.steps = 5\nsweep.network.hidden = [2, 3]')
+    changes = {"network": {"kind": "elman", "hidden": 4}}
+    suite = deapcta.run_suite(file, tmp_path / "s", sweep={"population": [4, 6]}, changes=changes, **SMALL)
+    assert [one.settings.population for one in suite.studies.values()] == [4, 6]
+    assert {(one.task.network.kind, one.task.network.hidden) for one in suite.studies.values()} == {("elman", 4)}
+
+
+def test_a_damaged_run_is_left_out_of_a_suites_report(cli, tmp_path):
+    cli(f"run maze --sweep population=4,6 --set steps=5 {TINY} --out s")
+    (tmp_path / "s/maze,population=4/runs/bdo/0.history").write_bytes(b"")
+    cli("report s", fails_with="leaves it out")
+    assert sorted(pd.read_csv(tmp_path / "s/report/conditions.csv").runs) == [1, 2, 2, 2]
+
+
+def test_held_out_scores_cover_every_study_and_archive_but_no_later_champion(tmp_path):
+    cart = deapcta.GymProblem("CartPole-v1", max_episode_steps=9)
+    studies = [study(tmp_path / method, cart, methods=method, generations=1) for method in ("cta", "bdo")]
+    deapcta.write_archive(studies[1], tmp_path / "bdo.npz")
+    tables = deapcta.write_report([studies[0], tmp_path / "bdo.npz"], tmp_path / "both").tables
+    assert tables["generalisation"].method.tolist() == ["cta", "bdo"]
+    unequal = [study(tmp_path / f"{n}", "mountain-car", methods=m, generations=n) for m, n in (("cta", 40), ("bdo", 0))]
+    assert "generalisation" not in deapcta.write_report(unequal, tmp_path / "unequal").tables

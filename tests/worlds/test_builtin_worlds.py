@@ -1,3 +1,5 @@
+import itertools
+
 import gymnasium
 import numpy as np
 import pytest
@@ -75,9 +77,9 @@ def t_maze_score(policy):
     return total / 2
 
 
-@given(st.lists(st.sampled_from([0, 0, 0, 1, 2, 3]), min_size=4, max_size=4))
+@given(st.lists(st.sampled_from([0, 0, 0, 1, 2, 3]), min_size=8, max_size=8))
 def test_no_policy_without_memory_beats_chance_in_the_t_maze(actions):
-    assert t_maze_score(dict(zip([(1, 0, 0), (0, 1, 0), (0, 0, 0), (0, 0, 1)], actions, strict=True)).get) <= 0.5
+    assert t_maze_score(dict(zip(itertools.product((0, 1), repeat=3), actions, strict=True)).get) <= 0.5
 
 
 def test_evolving_a_network_without_memory_reaches_chance_and_no_more():
@@ -89,8 +91,10 @@ def test_remembering_the_cue_solves_the_t_maze():
     cues = []
 
     def policy(seen):
-        cues.extend(side for side in range(2) if seen[side])
-        return 2 + cues[-1] if seen[2] else 0
+        cues.append(int(seen[1]))
+        action = 2 + cues[0] if seen[2] else 0
+        cues[:] = [] if seen[2] else cues
+        return action
 
     assert t_maze_score(policy) == 1
 
