@@ -6,7 +6,19 @@ exactly rounded operations exist, so the result is the same at every width and o
 """
 
 from deapcta.lanes.blocks import Block, Record, align_stack, as_rows, kernel, native_width
-from deapcta.lanes.values import Lanes, any_lane, first_lane, fma, largest, maximum, minimum, sqrt, to_real, where
+from deapcta.lanes.values import (
+    Lanes,
+    any_lane,
+    first_lane,
+    fma,
+    largest,
+    maximum,
+    minimum,
+    sqrt,
+    to_real,
+    to_whole,
+    where,
+)
 from deapcta.lanes.views import scratch_for
 
 __all__ = [
@@ -26,5 +38,6 @@ __all__ = [
     "scratch_for",
     "sqrt",
     "to_real",
+    "to_whole",
     "where",
 ]

@@ -152,6 +152,11 @@ def to_real(whole: Lanes) -> Lanes:
     return np.float32(whole)
 
 
+def to_whole(real: Lanes) -> Lanes:
+    """Rounded towards 0."""
+    return np.int32(real)
+
+
 def where(condition: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
     result = chosen if condition else otherwise
     return np.int64(result).astype(np.int32) if isinstance(chosen, int) else np.float32(result)
@@ -197,6 +202,12 @@ define(
     1,
     lambda vector, _: Vector(REAL, vector.width)(vector),
     lambda builder, vector, whole: builder.sitofp(whole, Vector(REAL, vector.width).llvm),
+)
+define(
+    to_whole,
+    1,
+    lambda vector, _: Vector(WHOLE, vector.width)(vector),
+    lambda builder, vector, real: builder.fptosi(real, Vector(WHOLE, vector.width).llvm),
 )
 
 

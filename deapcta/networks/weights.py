@@ -10,6 +10,8 @@ from deapcta.core.jit import inlined
 from deapcta.lanes import Record, fma
 from deapcta.networks.activation import MAX_WEIGHT
 
+TILE = 16  # totals that are summed together, and so stay in registers
+
 
 class WeightNetwork:
     inputs: int
@@ -42,10 +44,18 @@ class WeightNetwork:
 
 @inlined
 def add_layer(totals: Record, values: Record, weights: Record) -> None:
+    whole_tiles = len(totals) - len(totals) % TILE
+    for first in range(0, whole_tiles, TILE):
+        _add_tile(totals, values, weights, first, TILE)
+    _add_tile(totals, values, weights, whole_tiles, len(totals) % TILE)
+
+
+@inlined
+def _add_tile(totals: Record, values: Record, weights: Record, first: int, count: int) -> None:
     for source in range(len(weights)):
         value = values[source]
-        for target in range(len(totals)):
-            totals[target] = fma(weights[source][target], value, totals[target])
+        for target in range(count):
+            totals[first + target] = fma(weights[source][first + target], value, totals[first + target])
 
 
 @inlined

@@ -1,7 +1,7 @@
 """A task as pybox2d bodies.
 
-A metre is one robot radius and a second is one step. Box2D silently clamps motion to 2 metres and π/2
-at a time, so a step longer than the radius is taken in two halves.
+A metre is one robot radius and a second is one step. Box2D silently clamps motion to 2 metres at a time,
+so a step longer than the radius is taken in pieces. With no friction nothing turns a disc, so Box2D has no heading.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 
 from deapcta.core.errors import DeapctaError
 from deapcta.tasks.schema import Task
-from deapcta.worlds.geometry import Box, Point
+from deapcta.worlds.geometry import Box
 
 try:
     with warnings.catch_warnings():  # under -W error, a warning in this import is a segfault
@@ -48,85 +48,34 @@ def add_walls(world: Any, boxes: Sequence[Box], scale: float) -> None:
         body.CreatePolygonFixture(box=(*sizes, *place), friction=0)
 
 
-class Sight(Box2D.b2RayCastCallback):
-    """Ray casts in a world of walls alone, where no ray has a robot, a ball or a sensor to skip."""
-
-    fraction = 1.0
-
-    def __init__(self, boxes: Sequence[Box], scale: float) -> None:
-        super().__init__()
-        self.world = Box2D.b2World(gravity=(0, 0))
-        add_walls(self.world, boxes, scale)
-
-    def ReportFixture(self, fixture: Any, point: Any, normal: Any, fraction: float) -> float:
-        self.fraction = fraction
-        return fraction
-
-    def free_share(self, start: Any, end: Point) -> float:
-        """The share of a ray that comes before the first wall."""
-        self.fraction = 1.0
-        self.world.RayCast(self, start, end)
-        return self.fraction
-
-
 class Scene:
-    """One trial's world, in metres. It owns its bodies, which must not outlive it."""
+    """One trial's world, in metres. It owns its bodies, which must not outlive it.
+
+    Attributes:
+        position, velocity: the robot's own vectors, which Box2D reads and writes in place.
+        balls: the bodies of solid balls, by number.
+    """
 
     def __init__(self, task: Task, boxes: Sequence[Box], start: Sequence[float]) -> None:
         scale = 1 / task.robot.radius
-        self.world = world = Box2D.b2World(gravity=(0, 0), doSleep=False)
+        self.world = world = Box2D.b2World(gravity=(0, 0))
         add_walls(world, boxes, scale)
-        self.robot = world.CreateDynamicBody(
-            position=(start[0] * scale, start[1] * scale), angle=math.radians(start[2])
-        )
+        # Writing its velocity in place would not wake it.
+        self.robot = world.CreateDynamicBody(position=(start[0] * scale, start[1] * scale), allowSleep=False)
         self.robot.CreateCircleFixture(radius=1, density=1, friction=0)
-        self.has_long_steps = task.robot.speed > task.robot.radius
-        balls = task.rules.cargo
-        self.has_solid_balls, self.touched_balls = balls and balls.solid, list[int]()
+        self.position, self.velocity = self.robot.position, self.robot.linearVelocity
         self.balls: dict[int, Any] = {}
-        if balls:
-            basket = world.CreateStaticBody(position=[value * scale for value in balls.basket.centre])
-            self.basket = basket.CreateCircleFixture(radius=balls.basket.radius * scale, isSensor=True, maskBits=0)
+        if (balls := task.rules.cargo) and balls.solid:
             radius = balls.radius * scale
             density = 1 / radius**2 if balls.radius < SMALL_BALL * task.robot.radius else 1
             for index, (x, y) in enumerate(balls.places):
-                create = world.CreateDynamicBody if balls.solid else world.CreateStaticBody
-                body = create(position=(x * scale, y * scale), linearDamping=BALL_DRAG, userData=index)
-                body.CreateCircleFixture(
-                    radius=radius, density=density, friction=0, maskBits=0xFFFF if balls.solid else 0
-                )
-                body.bullet = balls.solid  # or a contact is found a step late
+                # As a bullet, or a contact is found a step late.
+                body = world.CreateDynamicBody(position=(x * scale, y * scale), linearDamping=BALL_DRAG, bullet=True)
+                body.CreateCircleFixture(radius=radius, density=density, friction=0)
                 self.balls[index] = body
 
-    def drive(self, speed: float, turn: float) -> tuple[Any, ...]:
-        """Take a step. Returns the new x, y and heading's cosine and sine, and the plus and minus bumpers."""
-        robot = self.robot
-        if self.has_long_steps:
-            chord_speed = speed * math.sin(turn / 4) / (turn / 4) if turn else speed
-            self._advance(chord_speed, turn, 0.5)
-            self._advance(chord_speed, turn, 0.5)
-        else:
-            self._advance(speed, turn, 1)
-        self.world.Step(0, 0, 0)  # Step finds contacts before it moves bodies, so they would be a step old
-        position, heading = robot.position, robot.angle
-        cos, sin, plus, minus = math.cos(heading), math.sin(heading), False, False
-        self.touched_balls = []
-        for edge in robot.contacts:
-            contact = edge.contact
-            if not contact.touching:
-                continue
-            if self.has_solid_balls and (ball := edge.other.userData) is not None:
-                self.touched_balls.append(ball)
-                continue
-            normal = contact.manifold.localNormal  # out of the wall, whose frame is the world's
-            x, y = normal.x, normal.y
-            if x * cos + y * sin < 0:
-                on_plus_side = y * cos < x * sin
-                plus, minus = plus or on_plus_side, minus or not on_plus_side
-        return position.x, position.y, cos, sin, plus, minus
 
-    def _advance(self, speed: float, turn: float, seconds: float) -> None:
-        robot = self.robot
-        bearing = robot.angle + turn * seconds / 2
-        robot.linearVelocity, robot.angularVelocity = ((speed * math.cos(bearing), speed * math.sin(bearing)), turn)
-        self.world.Step(seconds, 6, 3)
+def drive(scenes: Sequence[Scene], velocities_x: list[float], velocities_y: list[float], seconds: float) -> None:
+    for scene, x, y in zip(scenes, velocities_x, velocities_y, strict=True):
+        scene.velocity.Set(x, y)
+        scene.world.Step(seconds, 6, 3)

@@ -1,17 +1,15 @@
 """The Box2D engine: rigid bodies that slide along walls and can push balls.
 
-Python steps the physics of a few robots in turn, and the compiled network, rules and traces serve
-them all at once.
+Box2D only moves the bodies. The compiled sensors, network, rules and traces serve many robots at once.
 """
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from deapcta.lanes import Block, Record, kernel, where
-from deapcta.simulation.bodies import Scene, Sight, check_scale
+from deapcta.simulation.bodies import Scene, check_scale, drive
 from deapcta.simulation.control import (
     STEPS_PER_BURST,
     fill_inputs,
@@ -22,15 +20,14 @@ from deapcta.simulation.control import (
     think,
 )
 from deapcta.simulation.records import world_record
-from deapcta.simulation.shadows import depth_in_shade, margin_for, may_have_changed
+from deapcta.simulation.stepping import next_chord, turn
 from deapcta.simulation.trials import Trials
+from deapcta.simulation.walls import TINY, collide, first_hit, hide_objects, read_lasers
 from deapcta.tasks.schema import Task
 from deapcta.worlds import rules
-from deapcta.worlds.geometry import Point
 
 LANES = 64
-SHORTEST_RAY = 1e-4  # metres: Box2D refuses a ray with no length
-UNKNOWN = -1.0
+SKIN = 0.016  # in robot radii: Box2D holds bodies up to this far from a wall
 
 
 class Box2DEngine:
@@ -38,11 +35,14 @@ class Box2DEngine:
 
     def __init__(self, task: Task) -> None:
         check_scale(task)
-        self.cargo = task.rules.cargo
-        self.task, self.scale = task, 1 / task.robot.radius
-        self.boxes = task.arena.boxes() + task.arena.borders(depth=2 * task.robot.radius)
-        self.record = world_record(task)
-        self.world = Block.shared(self.record)
+        self.task, radius, balls = task, task.robot.radius, task.rules.cargo
+        self.boxes = task.arena.boxes() + task.arena.borders(depth=2 * radius)
+        self.has_solid_balls = bool(balls and balls.solid)
+        record = world_record(task)
+        record["radius_squared"] = (radius * (1 + SKIN)) ** 2
+        if self.has_solid_balls:  # they are picked up on contact
+            record["reach_squared"][: len(balls.places)] = (radius * (1 + SKIN) + balls.radius) ** 2
+        self.world, self.pieces = Block.shared(record), int(record["pieces"])
 
     def run(self, trials: Trials, chosen: range) -> None:
         for first in range(chosen.start, chosen.stop, LANES):
@@ -78,101 +78,70 @@ class Box2DEngine:
         for lane, trial in enumerate(group):
             brain.put(lane, trials.brains[trial // count])
             robot.put(lane, trials.first_state(trial))
-        scenes = {lane: Scene(task, self.boxes, task.robot.starts[trial % count]) for lane, trial in enumerate(group)}
-        sight = Sight(self.boxes, self.scale)
-        look, decide = kernel(_look, self.world, robot), kernel(_decide, self.world, brain, robot)
-        can_skip_rays = not (self.cargo and self.cargo.solid)
+        scenes = [Scene(task, self.boxes, task.robot.starts[trial % count]) for trial in group]
+        body = Block(np.dtype([("x", "f4"), ("y", "f4"), ("velocities", "f4", (self.pieces, 2))]), LANES)
+        decide, arrive = kernel(_decide, self.world, brain, robot, body), kernel(_arrive, self.world, robot, body)
+        lanes, finished = np.arange(len(group)), robot["finished"]
         for step in range(task.steps):
-            look(self.world, robot, can_skip_rays)
-            self._read_lasers(sight, list(scenes), robot)
-            self._check_lines_of_sight(sight, robot)
-            self._touch(scenes, robot)
-            decide(self.world, brain, robot, step % STEPS_PER_BURST)
-            for lane in np.flatnonzero(robot["finished"]).tolist():
-                scenes.pop(lane, None)
-            if scenes:
-                self._move(scenes, robot)
+            decide(self.world, brain, robot, body, step % STEPS_PER_BURST, self.has_solid_balls)
+            if finished[lanes].any():
+                scenes = [scene for scene, lane in zip(scenes, lanes, strict=True) if not finished[lane]]
+                lanes = lanes[finished[lanes] == 0]
+            if self.has_solid_balls:
+                self._remove_held_balls(scenes, lanes, robot)
+            for velocities in body["velocities"][..., lanes].tolist():
+                drive(scenes, *velocities, 1 / self.pieces)  # type: ignore[call-arg]
+            body["x"][lanes] = [scene.position.x for scene in scenes]
+            body["y"][lanes] = [scene.position.y for scene in scenes]
+            arrive(self.world, robot, body)
+            if self.has_solid_balls:
+                self._follow_balls(scenes, lanes, robot)
             yield robot
             if not scenes:
                 return
 
-    def _read_lasers(self, sight: Sight, lanes: list[int], robot: Block) -> None:
-        lasers = self.record["lasers"][:, None]
-        x, y, cos, sin = (robot[name][lanes] for name in ("x", "y", "cos", "sin"))
-        end_x = x + (cos * lasers["cos"] - sin * lasers["sin"]) / lasers["per_range"]
-        end_y = y + (sin * lasers["cos"] + cos * lasers["sin"]) / lasers["per_range"]
-        shares = list(map(sight.free_share, self._points(x, y) * len(lasers), self._points(end_x, end_y)))
-        robot["inputs"][lasers["input"], lanes] = 1 - np.array(shares).reshape(end_x.shape)
-
-    def _check_lines_of_sight(self, sight: Sight, robot: Block) -> None:
-        glimpses = robot["glimpses"]
-        which, lanes = np.nonzero(glimpses["unshaded"] == UNKNOWN)
-        if len(which):
-            x, y = robot["x"][lanes], robot["y"][lanes]
-            places = self._points(x + glimpses["dx"][which, lanes], y + glimpses["dy"][which, lanes])
-            glimpses["unshaded"][which, lanes] = [
-                math.dist(start, end) < SHORTEST_RAY or sight.free_share(start, end) == 1
-                for start, end in zip(self._points(x, y), places, strict=True)
-            ]
-        glimpses["clear"] *= glimpses["unshaded"]
-
-    def _touch(self, scenes: dict[int, Scene], robot: Block) -> None:
-        """Replace what distances alone found: the basket is a sensor fixture, and a solid ball must be met."""
-        if not (balls := self.cargo):
-            return
-        touched, basket = robot["objects"]["touched"], len(balls.places)
-        for lane in scenes.keys() & np.flatnonzero(robot["held"] >= 0).tolist():
-            scene = scenes[lane]
-            touched[basket, lane] = scene.basket.TestPoint(scene.robot.position)
-        if balls.solid:
-            touched[:basket] = 0
-            for lane, scene in scenes.items():
-                touched[scene.touched_balls, lane] = 1
-
-    def _move(self, scenes: dict[int, Scene], robot: Block) -> None:
-        """Step the physics, and copy the new state to the records."""
-        lanes, unit = list(scenes), self.task.robot.radius
-        for scene, held in zip(scenes.values(), robot["held"][lanes].tolist(), strict=True):
+    @staticmethod
+    def _remove_held_balls(scenes: list[Scene], lanes: Any, robot: Block) -> None:
+        for scene, held in zip(scenes, robot["held"][lanes].tolist(), strict=True):
             if held in scene.balls:
                 scene.world.DestroyBody(scene.balls.pop(held))
-        left, right = robot["left_wheel"][lanes] * self.scale, robot["right_wheel"][lanes] * self.scale
-        orders = ((left + right) / 2).tolist(), ((right - left) / 2).tolist()
-        states = np.array(list(map(Scene.drive, scenes.values(), *orders)), float).T
-        states[:2] *= unit
-        for name, values in zip(("x", "y", "cos", "sin", "plus_bumper", "minus_bumper"), states, strict=True):
-            robot[name][lanes] = values
-        if self.cargo and self.cargo.solid:
-            x, y = robot["objects"]["x"], robot["objects"]["y"]
-            for lane, scene in scenes.items():
-                for ball, body in scene.balls.items():
-                    x[ball, lane], y[ball, lane] = (body.position * unit).tuple
 
-    def _points(self, x: Any, y: Any) -> list[Point]:
-        """Places in metres, as the Python floats that pybox2d insists on."""
-        return list(zip((x * self.scale).ravel().tolist(), (y * self.scale).ravel().tolist(), strict=True))
+    def _follow_balls(self, scenes: list[Scene], lanes: Any, robot: Block) -> None:
+        x, y, unit = robot["objects"]["x"], robot["objects"]["y"], self.task.robot.radius
+        for lane, scene in zip(lanes.tolist(), scenes, strict=True):
+            for ball, body in scene.balls.items():
+                place = body.position
+                x[ball, lane], y[ball, lane] = place.x * unit, place.y * unit
 
 
-def _look(world: Record, robot: Record, can_skip_rays: bool) -> None:
-    """Mark the lines of sight that need a ray. Those to fixed objects hold until a shadow's edge is near."""
+def _decide(world: Record, brain: Record, robot: Record, body: Record, tick: int, do_objects_move: bool) -> None:
+    """Sense, think and apply the rules; and set the velocity for each piece of the step, in metres a second."""
+    running = is_running(world, robot)
     glimpse_objects(world, robot)
     find_touched(world, robot)
-    for index in range(len(robot.glimpses)):
-        glimpse = robot.glimpses[index]
-        if not world.sightings[index].can_hide:
-            glimpse.unshaded = 1.0
-            continue
-        needs_ray = (glimpse.clear > 0) & (may_have_changed(glimpse) | (not can_skip_rays))
-        depth = depth_in_shade(world.shadows[index], glimpse.dx, glimpse.dy)
-        glimpse.unshaded = where(needs_ray, UNKNOWN, glimpse.unshaded)
-        glimpse.margin = where(needs_ray, margin_for(world, depth), glimpse.margin)
-        glimpse.dx_then = where(needs_ray, glimpse.dx, glimpse.dx_then)
-        glimpse.dy_then = where(needs_ray, glimpse.dy, glimpse.dy_then)
-
-
-def _decide(world: Record, brain: Record, robot: Record, tick: int) -> None:
-    running = is_running(world, robot)
+    if do_objects_move:
+        for index in range(len(world.sightings)):
+            if world.sightings[index].can_hide:
+                glimpse = robot.glimpses[index]
+                per_distance = 1.0 / (glimpse.distance + TINY)
+                free = first_hit(world, robot, glimpse.dx * per_distance, glimpse.dy * per_distance)
+                glimpse.clear = where(free >= glimpse.distance, glimpse.clear, 0.0)
+    else:
+        hide_objects(world, robot)
+    read_lasers(world, robot)
     fill_inputs(world, robot)
     think(world, brain, robot, tick, running)
     set_wheels(world, robot)
     rules.act(world, robot, running)
+    chord, cos, sin, half_cos, half_sin = turn(world, robot)
+    speed = chord * world.pieces / world.radius
+    for velocity in body.velocities:
+        velocity[0], velocity[1] = speed * cos, speed * sin
+        cos, sin = next_chord(cos, sin, half_cos, half_sin)
+
+
+def _arrive(world: Record, robot: Record, body: Record) -> None:
+    moves = robot.finished == 0
+    robot.x, robot.y = where(moves, body.x * world.radius, robot.x), where(moves, body.y * world.radius, robot.y)
+    collide(world, robot, robot.x, robot.y)  # for the bumpers
     robot.clock += 1

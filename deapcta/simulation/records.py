@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deapcta.core.randomness import derive_key
+from deapcta.lanes import native_width
 from deapcta.networks.controller import network_of
-from deapcta.simulation.shadows import SHADOW_FIELDS, shadow_of
+from deapcta.simulation.shadows import FAR, SHADOW_FIELDS, shadow_of
+from deapcta.simulation.wall_grid import Reach, grid_fields
 from deapcta.tasks.schema import AnyTask
 from deapcta.worlds.arena import Arena, Bumper, Carrying, Laser, Robot, Slice
-from deapcta.worlds.geometry import Box, length, unit_vector
+from deapcta.worlds.geometry import Box, unit_vector
 from deapcta.worlds.rules import KEY_PREFIX, NEVER
 
+MOST_WALLS_TESTED_BLINDLY = 24  # an upright one counts as half
 PIECES_OF_A_LONG_STEP = 4  # each is under half a radius, so a wall's end cannot slip between two
 
 
@@ -33,7 +36,8 @@ def table(rows: list[Any], reals: str, ints: str = "") -> NDArray[Any]:
     return np.array([tuple(row) for row in rows], dtype)
 
 
-def world_record(task: AnyTask) -> NDArray[Any]:
+def world_record(task: AnyTask, lanes: int = 0) -> NDArray[Any]:
+    """`lanes` is the walls in a pack: by default, as many as this CPU has in a vector."""
     rules, threshold = task.rules, float(task.network.threshold)
     return record(
         steps=float(task.steps),
@@ -41,11 +45,11 @@ def world_record(task: AnyTask) -> NDArray[Any]:
         input_thresholds=[threshold] * (task.inputs - len(rules.input_names)) + list(rules.input_thresholds),
         has_own_rules=rules.can_fail,
         rules=record(**{KEY_PREFIX + rules.key: 0.0}, **rules.constants()),
-        **(_body(task, task.arena, task.robot) if task.arena and task.robot else {}),
+        **(_body(task, task.arena, task.robot, lanes or native_width()) if task.arena and task.robot else {}),
     )
 
 
-def _body(task: AnyTask, arena: Arena, robot: Robot) -> dict[str, Any]:
+def _body(task: AnyTask, arena: Arena, robot: Robot, lanes: int) -> dict[str, Any]:
     boxes, box_fields = arena.boxes(), " ".join(Box._fields)
     (left, top), (right, bottom) = arena.interior
     sensors = list(enumerate(robot.sensors))
@@ -53,10 +57,19 @@ def _body(task: AnyTask, arena: Arena, robot: Robot) -> dict[str, Any]:
     def inputs_of(wanted: Any) -> NDArray[np.int32]:
         return np.array([index for index, sensor in sensors if sensor == wanted], np.int32)
 
-    lasers = [(*unit_vector(s.angle), 1 / s.range, s.range / 2, index) for index, s in sensors if isinstance(s, Laser)]
+    lasers = [(*unit_vector(s.angle), 1 / s.range, index) for index, s in sensors if isinstance(s, Laser)]
     # A distance well above any rounding error, by which shortcuts stay on the safe side.
     slack = max(max(map(abs, (left, top, right, bottom))) / 5000, robot.radius / 100)
-    slanted = [(*box, 1.001 * length(box.half_length, box.half_width) + slack) for box in boxes if box.sin != 0]
+    is_crowded = sum(1 if box.sin else 0.5 for box in boxes) > MOST_WALLS_TESTED_BLINDLY
+    few, many = ([], boxes) if is_crowded else (boxes, [])
+    sight, places = _sight(task, robot), task.rules.objects()
+    watched = [places[number] for number in sight["sightings"]["object"]]
+    blockers = boxes if sight["sightings"]["can_hide"].any() else []
+    shadows = np.reshape([shadow_of(box, place) for place in watched for box in blockers], (-1, len(blockers) or 1, 7))
+    longest_ray = max((sensor.range for sensor in robot.sensors if isinstance(sensor, Laser)), default=0)
+    has_moving_objects = task.rules.cargo and task.rules.cargo.solid
+    reach = Reach(FAR if has_moving_objects else longest_ray, 1.05 * robot.radius + robot.speed, slack)
+    listed = np.reshape(watched, (-1, 2))[: len(shadows)], shadows[:, : len(many)]
     pieces = PIECES_OF_A_LONG_STEP if robot.speed > robot.radius else 1
     return dict(
         sensors=len(sensors),
@@ -71,21 +84,25 @@ def _body(task: AnyTask, arena: Arena, robot: Robot) -> dict[str, Any]:
         motor_noise=float(robot.motor_noise),
         slack=slack,
         interior=record(left=left, top=top, right=right, bottom=bottom),
-        upright_walls=table([box for box in boxes if box.sin == 0], box_fields),
-        slanted_walls=table(slanted, f"{box_fields} bound"),
+        upright_walls=table([box for box in few if box.sin == 0], box_fields),
+        slanted_walls=table([box for box in few if box.sin != 0], box_fields),
         doors=table(arena.boxes(arena.doors), box_fields),
-        lasers=table(lasers, "cos sin per_range half_range", "input"),
+        lasers=table(lasers, "cos sin per_range", "input"),
         plus_bumper_inputs=inputs_of(Bumper(side="plus")),
         minus_bumper_inputs=inputs_of(Bumper(side="minus")),
         carrying_inputs=inputs_of(Carrying()),
         reach_squared=[float(reach * reach) for _, reach in task.rules.touchables()],
-        **_sight(task, robot, boxes),  # last, as its shadows can be many and hold no whole numbers to compile in
+        **sight,
+        # Last, as these can be large, and hold no whole numbers to compile in.
+        shadows=table(list(shadows[:, : len(few)].reshape(-1, 7)), SHADOW_FIELDS).reshape(
+            len(watched), len(few and blockers)
+        ),
+        grid=record(**grid_fields(arena.interior, many, *listed, reach, lanes)),
     )
 
 
-def _sight(task: AnyTask, robot: Robot, boxes: list[Box]) -> dict[str, NDArray[Any]]:
-    """Slice sensors. Each watches a run of sightings: objects, with the shadows that can hide them."""
-    places = task.rules.objects()
+def _sight(task: AnyTask, robot: Robot) -> dict[str, NDArray[Any]]:
+    """Slice sensors. Each watches a run of sightings: objects, and whether walls can hide them."""
     sightings: list[tuple[int, bool]] = []
     runs: dict[tuple[range, bool], tuple[int, int]] = {}
     slices = []
@@ -101,12 +118,9 @@ def _sight(task: AnyTask, robot: Robot, boxes: list[Box]) -> dict[str, NDArray[A
             sightings += [(number, not sensor.through_walls) for number in objects]
         edge = unit_vector(sensor.width / 2)[0] if sensor.width < 360 else -2
         slices.append((*unit_vector(sensor.angle), edge, index, *runs[objects, sensor.through_walls]))
-    blockers = boxes if any(can_hide for _, can_hide in sightings) else []
-    shadows = [shadow_of(box, places[number]) for number, _ in sightings for box in blockers]
     return {
         "slices": table(slices, "cos sin edge", "input first last"),
         "sightings": table(sightings, "", "object can_hide"),
-        "shadows": table(shadows, SHADOW_FIELDS).reshape(len(sightings), len(blockers)),
     }
 
 
@@ -124,7 +138,7 @@ def robot_dtype(task: AnyTask, brain: np.dtype) -> np.dtype:
         things = [("objects", thing, (len(task.rules.objects()),)), ("is_open", "f4", (len(task.arena.doors),))]
         passing = [
             *_reals("left_wheel right_wheel"),
-            ("glimpses", glimpse, _sight(task, task.robot, [])["sightings"].shape),
+            ("glimpses", glimpse, _sight(task, task.robot)["sightings"].shape),
         ]
     lasting = [*body, ("finished", "f4"), *things, *task.rules.fields(), ("noise", "i4"), *network]
     return np.dtype([*lasting, ("clock", "i4"), *passing, ("bits", "i4", (neurons,))])

@@ -17,14 +17,19 @@ def shadow_of(box: Box, place: Point) -> tuple[float, ...]:
 
 
 @inlined
+def depth_in_shadow(shadow: Record, dx: Lanes, dy: Lanes) -> Lanes:
+    """Positive where the wall hides the object at this offset."""
+    past_first = fma(shadow.first_x, dx, shadow.first_y * dy)
+    short_of_last = fma(shadow.last_x, dx, shadow.last_y * dy)
+    behind = fma(shadow.chord_x, dx, fma(shadow.chord_y, dy, shadow.chord))
+    return minimum(minimum(past_first, short_of_last), behind)
+
+
+@inlined
 def depth_in_shade(shadows: Record, dx: Lanes, dy: Lanes) -> Lanes:
-    """Positive where a wall hides the object at this offset."""
     depth = -FAR
     for shadow in shadows:
-        past_first = fma(shadow.first_x, dx, shadow.first_y * dy)
-        short_of_last = fma(shadow.last_x, dx, shadow.last_y * dy)
-        behind = fma(shadow.chord_x, dx, fma(shadow.chord_y, dy, shadow.chord))
-        depth = maximum(depth, minimum(minimum(past_first, short_of_last), behind))
+        depth = maximum(depth, depth_in_shadow(shadow, dx, dy))
     return depth
 
 

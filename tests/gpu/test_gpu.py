@@ -10,7 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 import deapcta
-from deapcta.simulation.records import robot_dtype
+from deapcta.lanes import Block
+from deapcta.simulation.records import robot_dtype, world_record
+from tests.simulation.test_wall_grid import crowded
 from tests.toys import fingerprint, run, study
 
 kernels = pytest.importorskip("deapcta.backends.cuda.kernels", exc_type=deapcta.DeapctaError)
@@ -34,26 +36,36 @@ def ptx(monkeypatch):
     return compile_for
 
 
-@pytest.mark.parametrize(("name", "noise"), [("corner", 0), ("maze", 0.1)])
-def test_the_simulation_compiles_to_exactly_rounded_float32(ptx, name, noise):
-    simulator = deapcta.Simulator(deapcta.load_task(name).changed(robot={"motor_noise": noise}))
-    brain = simulator.network.brain_dtype
-    robot = robot_dtype(simulator.task, brain)
-    kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot, 7 if noise else 0)
-    code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4 float32:3")
+def simulation_code(ptx, task, sample_every=0):
+    brain = deapcta.Simulator(task).network.brain_dtype
+    robot, world = robot_dtype(task, brain), Block.shared(world_record(task, lanes=1))
+    kernel = kernels.simulation(world._numba_type_, brain, robot, robot, sample_every)
+    return ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4 float32:3")
+
+
+ROBOT_TASKS = {
+    "plain": lambda: deapcta.load_task("corner"),
+    "noisy": lambda: deapcta.load_task("maze").changed(robot={"motor_noise": 0.1}),
+    "crowded": lambda: crowded("balls", 40, 0),
+    "mlp": lambda: deapcta.load_task("lights").changed(network={"kind": "mlp", "hidden": [20, 3]}),
+}
+
+
+@pytest.mark.parametrize("name", ROBOT_TASKS)
+def test_the_simulation_compiles_to_exactly_rounded_float32(ptx, name):
+    code = simulation_code(ptx, ROBOT_TASKS[name](), 7 if name == "noisy" else 0)
     assert "fma.rn.f32" in code
     assert re.findall(r".align [12] .*wholes", code) == []
     assert re.findall(r"\S*(?:mul\.f32|approx|div\.full|ftz|\.f64)\S*", code) == []
 
 
-@pytest.mark.parametrize("name", ["acrobot", "key-door", "kheperax-standard"])
+WORLDS = ["mountain-car", "acrobot", "double-pole", "t-maze", "key-door", "kheperax-standard"]
+
+
+@pytest.mark.parametrize("name", WORLDS)
 def test_a_world_compiles_to_exactly_rounded_arithmetic(ptx, name):
-    simulator = deapcta.Simulator(name)
-    brain = simulator.network.brain_dtype
-    robot = robot_dtype(simulator.task, brain)
-    kernel = kernels.simulation(simulator.engine.world._numba_type_, brain, robot, robot, 0)
-    code = ptx(kernel, "int32:1 float32:3 int32:2 int32:2 int64:1 int32:3 int32:4 float32:3")
-    assert "mul.rn.f64" in code
+    code = simulation_code(ptx, deapcta.load_task(name))
+    assert "fma.rn.f32" in code
     # A division by a power of two becomes a product, which is exact whether or not it is fused.
     code = re.sub(r"(mul|fma\.rn)\.f64\s+%\w+, %\w+, 0d\w{3}0{13}", "", code)
     assert re.findall(r"\S*(?:mul\.f(?:32|64)|fma\.rn\.f64|approx|div\.full|ftz)\S*", code) == []
@@ -128,10 +140,19 @@ def test_any_method_and_any_algorithm_runs_on_the_gpu(tmp_path, gpu):
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
 
 
-@pytest.mark.parametrize("name", ["mountain-car", "key-door", "kheperax-standard"])
+@pytest.mark.parametrize("name", WORLDS)
 def test_a_world_gives_the_cpus_study(tmp_path, gpu, name):
     options = {"task": name, "changes": {"steps": 6, "trials": 2}, "methods": "cta,novelty", "runs": 1}
     options |= {"population": 3, "generations": 2}
+    study(tmp_path / "cpu", **options)
+    on_gpu(tmp_path / "gpu", options)
+    assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
+
+
+def test_a_crowded_arena_gives_the_cpus_study(tmp_path, gpu):
+    walls = [wall.model_dump() for wall in crowded("balls", 40, 0).arena.walls]
+    changes = {"steps": 12, "arena": {"walls": walls}, "network": {"kind": "mlp", "hidden": 2}}
+    options = {"task": "balls", "changes": changes, "methods": "cta", "runs": 1, "population": 2, "generations": 1}
     study(tmp_path / "cpu", **options)
     on_gpu(tmp_path / "gpu", options)
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")

@@ -37,10 +37,26 @@ def random_arena(seed):
             continue
 
 
+class Sight(Box2D.b2RayCastCallback):
+    def __init__(self, boxes):
+        super().__init__()
+        self.world = Box2D.b2World()
+        bodies.add_walls(self.world, boxes, 1)
+
+    def ReportFixture(self, fixture, point, normal, fraction):
+        self.fraction = fraction
+        return fraction
+
+    def free_share(self, start, end):
+        self.fraction = 1.0
+        self.world.RayCast(self, start, end)
+        return self.fraction
+
+
 @given(st.integers(0, 10_000))
 def test_box2d_confirms_the_kinematic_geometry(seed):
     task = random_arena(seed)
-    sight = bodies.Sight(task.arena.boxes() + task.arena.borders(50), scale=1)
+    sight = Sight(task.arena.boxes() + task.arena.borders(50))
     genome = np.array(genomes_for(task, 1, seed)[0])
     genome[-3:] = 5, 4.9, -5  # lively wheels, and no gripping
     genome[110:140] /= 2
@@ -144,23 +160,17 @@ def test_importing_it_survives_warnings_as_errors():
     )
 
 
-def test_a_bumper_is_released_as_the_robot_leaves_the_wall():
-    task = deapcta.load_task("balls").changed(robot={"starts": [[50, 150, 170]]})
-    scene = bodies.Scene(task, task.arena.borders(40), task.robot.starts[0])
-    pressing = [scene.drive(0.2, 0) for _ in range(10)]
-    assert [state[4] for state in pressing] == [state[0] * 20 < 33.5 + 0.3 for state in pressing]
-    assert pressing[-1][4:] == scene.drive(0, 0)[4:] == (True, False)
-    assert scene.drive(-0.2, 0)[4:] == (False, False)
-
-
-def test_a_solid_ball_is_not_touched_once_the_robot_has_left_it():
-    task = deapcta.load_task("balls").changed(robot={"starts": [[120, 75, 0]]}, balls={"solid": True})
-    scene = bodies.Scene(task, [], task.robot.starts[0])
-    for _ in range(3):
-        scene.drive(0.2, 0)
-    assert scene.touched_balls == [0]
-    scene.drive(-0.2, 0)
-    assert scene.touched_balls == []
+def test_a_bumper_is_pressed_exactly_while_the_robot_is_at_the_wall():
+    task = deapcta.load_task("balls").changed(steps=200, arena={"walls": []}, robot={"starts": [[40, 300, 170]]})
+    simulator, releases = deapcta.Simulator(task, "box2d"), 0
+    for genome in genomes_for(task, 30):
+        states = simulator.watch(genome)[0]
+        states = states[(abs(states["y"] - 300) < 200) & (states["x"] < 300)]
+        is_pressed = states["plus_bumper"] + states["minus_bumper"] > 0
+        assert is_pressed[(states["x"] < 33.5 + 0.3) & (states["cos"] < -0.01)].all()
+        assert not is_pressed[states["x"] > 33.5 + 0.4].any()
+        releases += np.sum(is_pressed[:-1] & (states["x"][1:] > 34))
+    assert releases
 
 
 def split_room(centre, wall_length=44):
@@ -181,7 +191,10 @@ def test_walls_hold_at_the_largest_scale_that_is_accepted():
     task = split_room(centre=29_900)
     bodies.check_scale(task)
     scene = bodies.Scene(task, task.arena.boxes() + task.arena.borders(0.02), task.robot.starts[0])
-    clearances = [(y - x) / math.sqrt(2) for x, y, *_ in (scene.drive(1, 0) for _ in range(60))]
+    clearances = []
+    for _ in range(60):
+        bodies.drive([scene], [math.sqrt(0.75)], [-0.5], 1)
+        clearances.append((scene.position.y - scene.position.x) / math.sqrt(2))
     assert min(clearances) == pytest.approx(1, abs=0.02)
 
 
@@ -201,5 +214,5 @@ def test_a_solid_ball_is_not_squeezed_through_a_wall(radius, speed):
     )
     scene = bodies.Scene(task, task.arena.boxes(), task.robot.starts[0])
     for _ in range(40):
-        scene.drive(speed, 0)
+        bodies.drive([scene], [speed], [0], 1)
     assert scene.robot.position.x < scene.balls[0].position.x < 300 / 20

@@ -43,7 +43,7 @@ class CudaStore:
             raise DeapctaError("device cuda found no usable GPU: check `nvidia-smi`, or use the device cpu")
         cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = 0  # a small study is the user's choice
         self.task, self.sample_every, self._network = task, sample_every, weights_of(task)
-        world, brain = Block.shared(world_record(task)), self._network.brain_dtype
+        world, brain = Block.shared(world_record(task, lanes=1)), self._network.brain_dtype
         robot = robot_dtype(task, brain)
         self._scored, self._ending = (
             leading_fields(robot, last) for last in (task.rules.last_scored, task.rules.last_described)
