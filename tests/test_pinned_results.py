@@ -21,7 +21,7 @@ POPULATION, GENERATIONS, SEED = 12, 6, 5
 
 
 def sorting(genome):
-    recorder = deapcta.Recorder(inputs=0, outputs=0, hidden=0)
+    recorder = deapcta.Recorder(inputs=0, outputs=0, hidden=0, padded=True)
     for step in range(2 + int(abs(genome[0]))):
         recorder.record(*np.split(np.roll(genome, step), 3))
     return deapcta.Outcome(sum(np.diff(genome) > 0), recorder.trace(), genome[:2], genome[2:4])

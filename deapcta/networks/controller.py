@@ -1,13 +1,17 @@
 """Any kind of network: inside a kernel, or as a plain Python callable."""
 
+from functools import partial
 from typing import Any
 
+import numba
 import numpy as np
 from numba.extending import overload
 from numpy.typing import ArrayLike, NDArray
 
 from deapcta.core.errors import DeapctaError
+from deapcta.core.types import Array, Reals
 from deapcta.lanes import Block, Record, kernel
+from deapcta.lanes.across import lane_of
 from deapcta.networks import elman, graph, mlp
 from deapcta.networks.weights import WeightNetwork
 from deapcta.tasks import schema
@@ -86,3 +90,40 @@ class Controller:
 
     def reset(self) -> None:
         self._state.rows[:] = 0
+
+
+class ScaledController:
+    """A weight network for a loop in Python, where each call into NumPy costs more than the network does.
+
+    Attributes:
+        values: the scaled inputs, the outputs and the hidden neurons.
+        advance: scales what `raw` holds now, takes a step, and returns the index of the strongest output.
+    """
+
+    def __init__(self, network: WeightNetwork, raw: Array, scale: Reals) -> None:
+        self._network, self._brain = network, Block(network.brain_dtype, 1)
+        self._state = Block(np.dtype(network.state_fields(network.brain_dtype)), 1)
+        self.values = np.zeros(network.inputs + network.outputs + network.hidden)
+        self.outputs = self._state["outputs"][:, 0]
+        arguments = self._brain, self._state, raw, scale, self.values
+        # The entry point for these types, so that a call does not work them out again.
+        entry = kernel(_scale_and_update, *arguments[:2]).compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+        self.advance = partial(entry, *arguments)
+
+    def load(self, genome: ArrayLike) -> None:
+        self._brain.put(0, self._network.brains([genome])[0])
+        self._state.rows[:] = 0
+
+
+def _scale_and_update(brain: Record, state: Record, raw: Array, scale: Reals, values: Reals) -> int:
+    inputs, outputs, strongest = len(state.inputs), len(state.outputs), 0
+    for index in range(inputs):
+        values[index] = (raw[index] - scale[0, index]) / scale[1, index]
+        state.inputs[index] = values[index]
+    update(brain, state)
+    for index in range(outputs):
+        values[inputs + index] = lane_of(state.outputs[index], 0)
+        strongest = index if values[inputs + index] > values[inputs + strongest] else strongest
+    for index in range(len(state.hidden)):
+        values[inputs + outputs + index] = lane_of(state.hidden[index], 0)
+    return strongest

@@ -1,7 +1,5 @@
 """From a network's outputs, each from 0 to 1, to an action in a Gymnasium space."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,42 +8,66 @@ from gymnasium import spaces
 from deapcta.core.errors import DeapctaError
 from deapcta.core.types import Array
 
-Decoder = Callable[[Array], tuple[Any, Array]]  # returns the action, and the outputs as a trace records them
-
 NO_REAL_BOUND, NO_WHOLE_BOUND = 1e38, 2.0**62  # some environments write "no bound" as the largest number
 SATURATED = 1e-6  # an output is never nearer than this to 0 or 1, so an unbounded action is within ±13.8
 
 
+class Decoder:
+    """Turns `spaces.flatdim(space)` outputs into an action."""
+
+    def __init__(self, space: Any) -> None:
+        self.space = space
+
+    def action(self, outputs: Array, strongest: int) -> Any:
+        """`strongest` is the index of the first of the largest outputs."""
+        raise NotImplementedError
+
+    def as_recorded(self, outputs: Array) -> Array:
+        """Outputs, with a row for each step, as a trace records them."""
+        return outputs
+
+
 def decoder_for(space: Any) -> Decoder:
-    """It takes `spaces.flatdim(space)` outputs."""
-    if isinstance(space, spaces.Discrete):
-        return partial(_one_choice, space)
-    if isinstance(space, spaces.MultiDiscrete):
-        return partial(_several_choices, space)
-    if isinstance(space, spaces.MultiBinary):
-        return partial(_switches, space)
-    if isinstance(space, spaces.Box):
-        return _BoxDecoder(space)
+    kinds = {spaces.Discrete: _Choice, spaces.MultiDiscrete: _Choices, spaces.MultiBinary: _Switches, spaces.Box: _Box}
+    for kind, decoder in kinds.items():
+        if isinstance(space, kind):
+            return decoder(space)
     raise DeapctaError(f"actions must be Box, Discrete, MultiDiscrete or MultiBinary, not {type(space).__name__}")
 
 
-def _one_choice(space: Any, outputs: Array) -> tuple[int, Array]:
-    choice = int(outputs.argmax())
-    return int(space.start) + choice, np.arange(len(outputs)) == choice
+class _Choice(Decoder):
+    def __init__(self, space: Any) -> None:
+        self.first = int(space.start)
+
+    def action(self, outputs: Array, strongest: int) -> int:
+        return self.first + strongest
+
+    def as_recorded(self, outputs: Array) -> Array:
+        return _winners(outputs)
 
 
-def _several_choices(space: Any, outputs: Array) -> tuple[Array, Array]:
-    groups = np.split(outputs, np.cumsum(space.nvec, dtype=int)[:-1])
-    choices = [group.argmax() for group in groups]
-    chosen = np.concatenate([np.arange(len(group)) == choice for group, choice in zip(groups, choices, strict=True)])
-    return space.start + np.array(choices, space.dtype).reshape(space.shape), chosen
+class _Choices(Decoder):
+    def action(self, outputs: Array, strongest: int) -> Array:
+        choices = [group.argmax() for group in self._groups(outputs)]
+        return self.space.start + np.array(choices, self.space.dtype).reshape(self.space.shape)
+
+    def as_recorded(self, outputs: Array) -> Array:
+        return np.hstack(list(map(_winners, self._groups(outputs))))
+
+    def _groups(self, outputs: Array) -> list[Array]:
+        return np.split(outputs, np.cumsum(self.space.nvec, dtype=int)[:-1], axis=-1)
 
 
-def _switches(space: Any, outputs: Array) -> tuple[Array, Array]:
-    return (outputs > 0.5).astype(space.dtype).reshape(space.shape), outputs
+def _winners(outputs: Array) -> Array:
+    return np.arange(outputs.shape[1]) == outputs.argmax(axis=1, keepdims=True)
 
 
-class _BoxDecoder:
+class _Switches(Decoder):
+    def action(self, outputs: Array, strongest: int) -> Array:
+        return (outputs > 0.5).astype(self.space.dtype).reshape(self.space.shape)
+
+
+class _Box(Decoder):
     """Linear between two bounds, and logarithmic towards a side that has none."""
 
     def __init__(self, space: Any) -> None:
@@ -58,14 +80,15 @@ class _BoxDecoder:
         largest = 0 if space.dtype == bool else float((np.finfo if is_real else np.iinfo)(space.dtype).max)
         if self.is_bounded and (high - low <= largest).all():  # or the range would overflow the space's own type
             self.low, self.high = space.low, space.high
+        self.span, self.is_switches = self.high - self.low, space.dtype == bool
 
-    def __call__(self, outputs: Array) -> tuple[Array, Array]:
+    def action(self, outputs: Array, strongest: int) -> Array:
         space, shares = self.space, outputs.reshape(self.space.shape)
-        action = self.low + shares * (self.high - self.low)
+        action = self.low + shares * self.span
         if not self.is_bounded:
             shares = shares.astype(float).clip(SATURATED, 1 - SATURATED)
             up, down = np.where(self.has_high, 0, -np.log1p(-shares)), np.where(self.has_low, 0, np.log(shares))
             action = np.where(self.has_low & self.has_high, action, self.low + self.high + up + down)
-        if space.dtype == bool:
+        if self.is_switches:
             action = action.round()
-        return np.clip(action, space.low, space.high).astype(space.dtype), outputs
+        return np.minimum(np.maximum(action, space.low), space.high).astype(space.dtype, copy=False)

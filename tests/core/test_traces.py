@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import deapcta
 from deapcta.core.outcomes import as_outcome
@@ -81,3 +83,34 @@ def test_one_robots_image_rows_or_columns_are_not_a_batch(shapes):
     recorder = deapcta.Recorder()
     recorder.record(*map(np.zeros, shapes))
     assert len(recorder.trace().words) == sum(map(np.prod, shapes))
+
+
+@given(st.integers(0, 10**6))
+def test_steps_and_robots_recorded_together_equal_those_recorded_singly(seed):
+    rng = np.random.default_rng(seed)
+    values, lengths = rng.random((2, 70, 3, 6)), rng.integers(1, 71, (2, 3))  # by trial, step, robot and neuron
+    batch = deapcta.BatchRecorder()
+    for steps, own in zip(values, lengths, strict=True):
+        for step, robots in enumerate(steps):
+            batch.record(*np.split(robots, [3, 4], axis=1), running=step < own)
+        batch.end_trial()
+    for robot, found in enumerate(batch.traces()):
+        singly, together = deapcta.Recorder(), deapcta.Recorder()
+        for steps, length in zip(values[:, :, robot], lengths[:, robot], strict=True):
+            together.record_steps(*np.split(steps[:length], [3, 4], axis=1))
+            for row in steps[:length]:
+                singly.record(*np.split(row, [3, 4]))
+            singly.end_trial()
+            together.end_trial()
+        assert found.steps == together.trace().steps == tuple(lengths[:, robot])
+        assert found.words.tolist() == together.trace().words.tolist() == singly.trace().words.tolist()
+
+
+def test_thresholds_from_data_split_each_neuron_as_evenly_as_it_can_be():
+    survey = deapcta.Recorder()
+    inputs = np.transpose([[10, 20, 30, 40], [1, 1, 1, 0], [0, 0, 0, 1], [7, 7, 7, 7]])
+    survey.record_steps(inputs, [0.6, 0.7, 0.8, 0.9])
+    assert survey.thresholds()["inputs"].tolist() == [25, 0.5, 0.5, 7]
+    recorder = deapcta.Recorder(**survey.thresholds())
+    recorder.record_steps(inputs, [0.6, 0.7, 0.8, 0.9])
+    assert recorder.trace().unpack().sum(axis=(1, 2)).tolist() == [2, 3, 1, 0, 2]

@@ -22,12 +22,12 @@ def individual(genes=(0,), performance=0.0, **outcome):
     return one
 
 
-def random_group(seed, ragged=True):
+def random_group(seed, ragged=True, padded=True):
     """Individuals whose traces differ in trials, lengths and marks. `bits[neuron, trial, step]` is each one's truth."""
     rng, group = np.random.default_rng(seed), []
     for _ in range(rng.integers(2, 20)):
         marks = rng.permutation(9)[: rng.integers(1, 4)].tolist() if ragged else [0, 1, 2]
-        recorder, bits = deapcta.Recorder(marks=marks), {}
+        recorder, bits = deapcta.Recorder(marks=marks, padded=padded), {}
         for trial in range(rng.integers(1, 3)):
             for step in range(rng.integers(1, 80)):
                 values = rng.random(3 + len(marks)) < [0.5, 0.1, 0.9, 0.7, 0.2, 0.5][: 3 + len(marks)]
@@ -77,6 +77,21 @@ def test_trace_diversity_is_the_pairwise_mean(method, weight_of, keep_step, seed
     performance, diversity = objectives(method, group, generation=30).T
     assert performance.tolist() == [one.outcome.performance for one in group]
     assert diversity == pytest.approx(brute_hamming(group, weight_of, keep_step), abs=1e-12)
+
+
+@given(seeds, st.sampled_from([0, 0.5, 1]))
+def test_short_trials_are_compared_over_the_steps_that_both_ran(seed, weight):
+    group, weight_of = random_group(seed, padded=False)[:6], hidden_weighs(weight)
+    neurons = {name for one in group for name, _, _ in one.bits}
+    moments = [{place[1:] for place in one.bits} for one in group]
+    expected = []
+    for one, own in zip(group, moments, strict=True):
+        common = [(other, moment) for other, theirs in zip(group, moments, strict=True) for moment in own & theirs]
+        places = [(other, (name, *moment)) for other, moment in common if other is not one for name in neurons]
+        differ = [one.bits.get(place, False) != other.bits.get(place, False) for other, place in places]
+        share = np.average(differ, weights=[weight_of(place[0]) for _, place in places])
+        expected.append(share * (len(group) - 1) / len(group))  # the mean includes its distance to itself
+    assert objectives(f"cta:weight={weight}", group)[:, 1] == pytest.approx(expected, abs=1e-12)
 
 
 @given(seeds)

@@ -143,7 +143,8 @@ ACTIONS = [  # a space, outputs, and the action that they mean
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("space", "outputs", "action"), ACTIONS, ids=str)
 def test_outputs_become_actions_in_their_space(space, outputs, action):
-    assert decoder_for(space)(np.float32(outputs))[0] == pytest.approx(np.array(action), abs=1e-5)
+    found = decoder_for(space).action(np.float32(outputs), int(np.argmax(outputs)))
+    assert found == pytest.approx(np.array(action), abs=1e-5)
     assert performance(deapcta.GymProblem(Treadmill, actions=space, length=20)) == 20
 
 
@@ -160,3 +161,14 @@ def test_outputs_become_actions_in_their_space(space, outputs, action):
 def test_what_cannot_be_used_is_refused(environment, options, message):
     with pytest.raises(deapcta.DeapctaError, match=message):
         deapcta.GymProblem(environment, **options)
+
+
+def test_thresholds_come_from_what_networks_see():
+    """The car starts near −0.5 and seldom passes −0.3, which is the middle of its range."""
+
+    def share_of_ones(**options):
+        problem = deapcta.GymProblem("MountainCar-v0", **options)
+        genomes = np.random.default_rng(0).uniform(-5, 5, (20, problem.network.genes))
+        return np.mean([problem.evaluate(genome).trace.unpack()[0].mean() for genome in genomes])
+
+    assert share_of_ones(input_thresholds=0) < 0.25 < 0.35 < share_of_ones() < 0.65
