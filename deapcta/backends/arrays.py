@@ -4,7 +4,7 @@ Each evaluated genome has a slot for as long as any group holds it, and a group 
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Protocol, Self
@@ -35,8 +35,8 @@ class Store(Protocol):
     def grow(self, slots: int) -> None:
         """Have this many slots. What the present ones hold is kept."""
 
-    def simulate(self, genomes: Reals, seeds: Ints, slots: Ints) -> Array:
-        """Returns the robots' last states by genome and trial, as far as `score` reads them."""
+    def simulate(self, genomes: Sequence[Reals], seeds: Ints, slots: Ints) -> Array:
+        """Takes batches of genomes. Returns the robots' last states by genome and trial, as far as `score` reads."""
 
     def ends(self, slots: Ints) -> Array:
         """The same, as far as `descriptors` reads them."""
@@ -76,15 +76,17 @@ class ArrayBackend(Backend):
         store.grow(slots)
 
     def evaluate(self, batches: Sequence[Batch]) -> list[Group]:
-        genomes, seeds = batches[0] if len(batches) == 1 else map(np.concatenate, zip(*batches, strict=True))
-        slots = self._free_slots(len(genomes))
-        self.genomes[slots], self.seeds[slots] = genomes, seeds
+        genomes, seeds = [batch.solutions for batch in batches], np.concatenate([batch.seeds for batch in batches])
+        slots = self._free_slots(len(seeds))
+        self.seeds[slots], parts = seeds, split_like(slots, genomes)
+        for part, own in zip(parts, genomes, strict=True):
+            self.genomes[part] = own
         began = time.perf_counter()
         ends = self.store.simulate(genomes, seeds, slots)
         self.performance[slots], self.subgoals[slots] = self.rules.score(ends)
         self.lengths[slots], self.notes[slots] = self.rules.lengths(ends), None
         self.seconds, self.evaluations = self.seconds + time.perf_counter() - began, self.evaluations + len(slots)
-        return [ArrayGroup(self, part) for part in _parts(slots, [batch.seeds for batch in batches])]
+        return [ArrayGroup(self, part) for part in parts]
 
     def prepare(self, groups: Sequence[Group]) -> None:
         for group, sums in zip(groups, self.store.bit_sums([group._rows for group in groups]), strict=True):
@@ -105,7 +107,7 @@ class ArrayBackend(Backend):
             return []
         parents, children = ([group._rows for group in side] for side in zip(*families, strict=True))
         are_unchanged = self.store.are_unchanged(np.concatenate(children), np.concatenate(parents))
-        return list(map(np.count_nonzero, _parts(are_unchanged, children)))
+        return list(map(np.count_nonzero, split_like(are_unchanged, children)))
 
     def _free_slots(self, count: int) -> Ints:
         is_free = np.ones(len(self.seeds), bool)
@@ -120,7 +122,7 @@ class ArrayBackend(Backend):
         return self._free_slots(count)
 
 
-def _parts(whole: Array, like: Sequence[Array]) -> list[Array]:
+def split_like(whole: Any, like: Sequence[Sized]) -> list[Any]:
     return [whole[start:stop] for start, stop in pairwise(accumulate(map(len, like), initial=0))]
 
 

@@ -27,8 +27,8 @@ class CpuStore:
     def grow(self, slots: int) -> None:
         self._words, self._samples, self._ends = (grown(own, slots) for own in (self._words, self._samples, self._ends))
 
-    def simulate(self, genomes: Reals, seeds: Ints, slots: Ints) -> Array:
-        brains, simulator = np.ascontiguousarray(genomes, np.float32).view(self._brain)[:, 0], self.simulator
+    def simulate(self, genomes: Sequence[Reals], seeds: Ints, slots: Ints) -> Array:
+        brains, simulator = np.concatenate(genomes, dtype=np.float32).view(self._brain)[:, 0], self.simulator
         trials = simulator.run(simulator.trials_for(brains, self.task.network.neurons, seeds, self.sample_every))
         self._words[slots] = trials.bits.view(np.uint64).reshape(len(slots), -1)
         self._ends[slots] = trials.ends.view(np.uint8).reshape(len(slots), -1)

@@ -12,8 +12,9 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from deapcta.core.blake2 import digests
 from deapcta.core.generators import SeededGenerators
 from deapcta.core.jit import compiled, inlined
 
@@ -24,6 +25,12 @@ def derive_key(*parts: int | str) -> int:
     """Hash `parts` into a 63-bit key."""
     text = "/".join(map(str, parts))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little") >> 1
+
+
+def derive_keys(rows: ArrayLike, columns: ArrayLike) -> NDArray[np.int64]:
+    """A table of `derive_key(row, column)`."""
+    texts = np.strings.add(np.strings.add(np.asarray(rows, bytes), b"/")[:, None], np.asarray(columns).astype(bytes))
+    return (digests(texts) >> 1).astype(np.int64)
 
 
 @inlined

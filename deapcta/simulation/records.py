@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deapcta.core.randomness import derive_key
+from deapcta.core.randomness import derive_keys
 from deapcta.lanes import native_width
 from deapcta.networks.controller import network_of
 from deapcta.simulation.shadows import FAR, SHADOW_FIELDS, shadow_of
@@ -156,7 +156,7 @@ def leading_fields(robot: np.dtype, last: str) -> np.dtype:
 def noise_states(task: AnyTask, seeds: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
     """For each evaluation and trial: the first state of the robot's noise, from which a world's own is drawn too."""
     if task.robot and task.robot.is_noisy:
-        return np.array([[derive_key(seed, trial) >> 32 for trial in range(task.trials)] for seed in seeds], np.int32)
+        return (derive_keys(seeds, range(task.trials)) >> 32).astype(np.int32)
     states = np.zeros((len(seeds), task.trials), np.int32)
     if task.rules.is_noisy is not False:
         states[:] = np.array(seeds)[:, None] % (1 << 31)

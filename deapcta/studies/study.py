@@ -71,7 +71,7 @@ def run_study(
         start_from: genomes that every run starts from. Random ones fill the rest of the population.
         cells: records coverage and QD-score for every method, on a grid of about this many cells.
         edited: whether to redo or keep runs whose code has changed. By default that is an error.
-        device: `cuda` advances all runs together on a GPU.
+        device: `cuda` advances all runs together on a GPU, while the workers vary and select.
         workers: how many local processes, by default one for each core.
         executor: runs the jobs, in place of local processes.
         scheduler: the address of a Dask scheduler.
@@ -104,10 +104,10 @@ def run_requests(
     """Run studies with one queue of workers. All are tried out before any is written to."""
     if device not in (None, "cpu", "cuda"):
         raise DeapctaError(f"device is cpu or cuda, not {device}")
-    if device == "cuda" and (workers or executor or scheduler):
-        raise DeapctaError("device cuda uses this machine's GPU, and takes no workers or scheduler")
+    if device == "cuda" and (executor or scheduler):
+        raise DeapctaError("device cuda uses this machine's GPU, and takes no executor or scheduler")
     names = [request.folder.path.name if len(requests) > 1 else "" for request in requests]
-    with open_workers(1 if device == "cuda" else workers, executor, scheduler) as pool, ExitStack() as locks:
+    with open_workers(workers, executor, scheduler) as pool, ExitStack() as locks:
         tried, plans = [], []
         for request, name in zip(requests, names, strict=True):
             with naming(name):
@@ -119,7 +119,7 @@ def run_requests(
         states = [_states(request, shared) for request, (_, shared) in zip(requests, tried, strict=True)]
         with _undoing_failed_starts(requests):
             coordinator = Coordinator(chain.from_iterable(states), quiet)
-            coordinator.finish_on_gpu() if device == "cuda" else coordinator.finish(pool)
+            coordinator.finish_on_gpu(pool) if device == "cuda" else coordinator.finish(pool)
         return list(map(_finish, requests, plans, states))
 
 

@@ -1,9 +1,11 @@
 import random
 
 import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
-from deapcta.core.randomness import Stream, derive_key, seeded, stream, subkey
+from deapcta.core.randomness import Stream, derive_key, derive_keys, seeded, stream, subkey
 
 
 def test_it_is_splitmix64():
@@ -35,3 +37,11 @@ def test_seeding_repeats_and_then_restores_every_generator():
     with seeded(1):
         assert draw() == first
     assert draw() == undisturbed != first
+
+
+@given(st.lists(st.integers(-(2**70), 2**70), min_size=1, max_size=5))
+def test_a_table_of_keys_equals_hashlibs(seeds):
+    expected = [[derive_key(seed, trial) for trial in range(12)] for seed in seeds]
+    assert derive_keys(seeds, range(12)).tolist() == expected
+    small = np.array([seed % 2**40 for seed in seeds])
+    assert derive_keys(small, [0]).tolist() == [[derive_key(seed, 0)] for seed in small]

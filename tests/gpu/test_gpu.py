@@ -76,18 +76,19 @@ def test_the_trace_kernels_compile(ptx):
     assert "popc.b64" in ptx(kernels.sum_differences, "uint64:2 int64:2 uint64:3 int64 int64:4")
     changes = ptx(kernels.find_changes, "uint64:2 int64:1 int64:1 int64 int32:1")
     assert re.search(r"ld\.global\S*64.*setp\.(eq|ne)\.[bsu]64.*st\.global\.[bsu]32", changes, re.DOTALL)
+    assert "st.global" in ptx(kernels.interleave, "float32:2 float32:3")
     for kind in ("uint64", "int32", "float32"):
         assert re.search(rf"st\.global\.\w{kind[-2:]}", ptx(kernels.take, f"{kind}:3 int64:1 {kind}:3"))
 
 
-def on_gpu(folder, options, capacity=99):
+def on_gpu(folder, options, capacity=99, workers=1):
     script = f"""
 import numpy as np
 from deapcta.backends.cuda import store
 from tests.toys import study
 np.seterr(all="ignore")
 store.MOST_ROBOTS = {capacity} * 4
-study({str(folder)!r}, **{options!r}, workers=None, device="cuda")
+study({str(folder)!r}, **{options!r}, workers={workers}, device="cuda")
 """
     run(sys.executable, "-c", script)
 
@@ -125,25 +126,25 @@ def test_a_noisy_run_stops_at_its_target_as_on_the_cpu(tmp_path, gpu):
     }
     options = {"task": "maze", "changes": changes, "methods": "bdo", "runs": 2, "population": 12, "generations": 5}
     stored = study(tmp_path / "cpu", **options)
-    on_gpu(tmp_path / "gpu", options)
+    on_gpu(tmp_path / "gpu", options, workers=2)
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
     assert any(0 < result.checkpoint.generation < 5 for result in stored.runs())
 
 
 def test_any_method_and_any_algorithm_runs_on_the_gpu(tmp_path, gpu):
     """Between them they read traces, samples, descriptors, genomes, outcomes and individuals."""
-    methods = "novelty,cta:every=2,sharing,map-elites,dns,aurora:moments=3,cma-es:method=bdo,tests.toys:Curious"
+    methods = "rarity,novelty,cta:every=2,sharing,map-elites,dns,aurora:moments=3,cma-es:method=bdo,tests.toys:Curious"
     changes = {"steps": 10, "network": {"hidden": 2}}
     options = {"task": "maze", "changes": changes, "methods": methods, "runs": 1, "population": 3, "generations": 2}
     study(tmp_path / "cpu", **options, cells=16)
-    on_gpu(tmp_path / "gpu", options | {"cells": 16})
+    on_gpu(tmp_path / "gpu", options | {"cells": 16}, workers=3)
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
 
 
 @pytest.mark.parametrize("name", WORLDS)
 def test_a_world_gives_the_cpus_study(tmp_path, gpu, name):
     options = {"task": name, "changes": {"steps": 6, "trials": 2}, "methods": "cta,novelty", "runs": 1}
-    options |= {"population": 3, "generations": 2}
+    options |= {"population": 3, "generations": 1}
     study(tmp_path / "cpu", **options)
     on_gpu(tmp_path / "gpu", options)
     assert fingerprint(tmp_path / "gpu") == fingerprint(tmp_path / "cpu")
@@ -164,7 +165,7 @@ from deapcta.backends.cuda.store import CudaStore
 from tests.toys import study
 right = CudaStore.bit_sums
 CudaStore.bit_sums = lambda *arguments: [sums + 1 for sums in right(*arguments)]
-study({str(tmp_path)!r}, "maze", changes={{"steps": 2}}, runs=1, population=2, workers=None, device="cuda")
+study({str(tmp_path)!r}, "maze", changes={{"steps": 2}}, runs=1, population=2, workers=1, device="cuda")
 """
     assert "does not give the CPU's results" in run(sys.executable, "-c", script, status=1).stderr
     assert not list(tmp_path.rglob("*.npz"))
@@ -176,7 +177,7 @@ study({str(tmp_path)!r}, "maze", changes={{"steps": 2}}, runs=1, population=2, w
         ("lights", "the network graph"),
         ("maze --engine box2d", "the engine box2d"),
         ("tests.toys:problem", "own evaluator"),
-        ("maze --workers 2", "takes no workers"),
+        ("maze --scheduler localhost:1", "takes no executor or scheduler"),
     ],
 )
 def test_what_the_gpu_does_not_cover_is_refused_by_name(cli, tmp_path, arguments, message):

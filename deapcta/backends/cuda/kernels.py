@@ -65,6 +65,14 @@ def sample(robot: Record, values: Any, first: int) -> None:
         values[first + inputs + outputs + neuron] = first_lane(robot.hidden[neuron])
 
 
+def interleave(genomes: Any, brains: Any) -> None:
+    """A thread for each genome: `brains[warp, :, lane]` gets its genes."""
+    warp, lane = cuda.blockIdx.x, cuda.threadIdx.x
+    if warp * WARP + lane < len(genomes):
+        for gene in range(genomes.shape[1]):
+            brains[warp, gene, lane] = genomes[warp * WARP + lane, gene]
+
+
 def take(source: Any, slots: Any, target: Any) -> None:
     """A warp for each slot: `target[:] = source[slots, :, : target.shape[2]]`."""
     row, lane, stride = cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x

@@ -1,7 +1,7 @@
 """The slots of an `ArrayBackend`, on a GPU. Traces leave it only if a method reads them."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numba import cuda
 
 from deapcta.backends.cuda import kernels
 from deapcta.backends.cuda.kernels import WARP
+from deapcta.backends.cuda.queue import Queue
 from deapcta.core.errors import DeapctaError
 from deapcta.core.traces import samples_in, words_for
 from deapcta.core.types import Array, Ints, Reals
@@ -28,12 +29,6 @@ def blocks(count: int, size: int) -> int:
     return -(-count // size)
 
 
-@cache
-def _compiled(kernel: Any) -> Any:
-    # With no link-time optimisation, what runs is the PTX that the tests inspect.
-    return (cuda.jit if cuda.config.ENABLE_CUDASIM else partial(cuda.jit, lto=False))(kernel)
-
-
 _simulation = cache(kernels.simulation)
 
 
@@ -50,7 +45,8 @@ class CudaStore:
         )
         self._world = cuda.to_device(np.array(world.rows[:, 0]))
         self._starts = cuda.to_device(as_rows(start_records(task, robot)))
-        self._simulate = _compiled(_simulation(world._numba_type_, brain, robot, self._ending, sample_every))
+        self._simulation = _simulation(world._numba_type_, brain, robot, self._ending, sample_every)
+        self._queue = Queue()
 
         self._neurons, neuron_words = task.visible + task.network.neurons, task.trials * words_for(task.steps)
         self._visible_words = task.visible * neuron_words
@@ -77,52 +73,59 @@ class CudaStore:
             new[: len(old)].copy_to_device(old)
         self._words, self._ends, self._samples = self._arrays = larger
 
-    def simulate(self, genomes: Reals, seeds: Ints, slots: Ints) -> Array:
-        task, brains = self.task, np.zeros((blocks(len(genomes), WARP) * WARP, self._network.genes), np.float32)
-        brains[: len(genomes)] = genomes
-        interleaved = brains.reshape(-1, WARP, self._network.genes).transpose(0, 2, 1).copy()
+    def simulate(self, genomes: Sequence[Reals], seeds: Ints, slots: Ints) -> Array:
+        task, queue, genes, warps = self.task, self._queue, self._network.genes, blocks(len(slots), WARP)
+        rows = np.concatenate(genomes, out=queue.pinned((len(slots), genes)))
+        brains = queue.array("brains", (warps, genes, WARP), np.float32)
+        queue.launch(kernels.interleave, warps, WARP, queue.send("genomes", rows), brains)
         # The simulation writes the traces' memory a burst of steps at a time.
         bursts = self._words.view(np.int32).reshape(len(self._words), self._neurons, task.trials, -1)
-        inputs = cuda.to_device(interleaved), self._starts, *map(cuda.to_device, (noise_states(task, seeds), slots))
+        inputs = brains, self._starts, queue.send("noise", noise_states(task, seeds)), queue.send("slots", slots)
         trials = min(task.trials, TRIALS_PER_BLOCK)
-        launch = self._simulate[(len(interleaved), blocks(task.trials, trials)), (WARP, trials)]
-        launch(self._world, *inputs, self._ends, bursts, self._samples)
-        ends = _take(self._ends, slots, self._scored.itemsize // 4).view(self._scored)[..., 0]
+        grid = (warps, blocks(task.trials, trials)), (WARP, trials)
+        queue.launch(self._simulation, *grid, self._world, *inputs, self._ends, bursts, self._samples)
+        ends = self._take("scored", self._ends, slots, self._scored.itemsize // 4).view(self._scored)[..., 0]
         if (failed := task.rules.have_failed(ends).any(axis=1)).any():
-            Simulator(task)(genomes[failed], seeds[failed].tolist())  # which says where the mistake is
+            Simulator(task)(rows[failed], seeds[failed].tolist())  # which says where the mistake is
             raise DeapctaError(f"{task.name} fails on this GPU, but not on the CPU")
         return ends
 
     def ends(self, slots: Ints) -> Array:
-        return _take(self._ends, slots).view(self._ending)[..., 0]
+        return self._take("ends", self._ends, slots).view(self._ending)[..., 0]
 
     def words(self, slots: Ints) -> Array:
-        return _take(self._words.reshape(len(self._words), 1, -1), slots)
+        return self._take("words", self._words.reshape(len(self._words), 1, -1), slots)
 
     def samples(self, slots: Ints) -> Array:
         shape = len(slots), *self._sampled
-        return _take(self._samples, slots).reshape(shape) if self.sample_every else np.zeros(shape, np.float32)
+        if not self.sample_every:
+            return np.zeros(shape, np.float32)
+        return self._take("samples", self._samples, slots).reshape(shape)
 
     def bit_sums(self, groups: Sequence[Ints]) -> list[Ints]:
-        sizes, words = np.array(list(map(len, groups))), self._words.shape[1]
+        queue, sizes, words = self._queue, np.array(list(map(len, groups))), self._words.shape[1]
         largest, threads = int(sizes.max()), min(words, WORDS_PER_BLOCK)
-        members = cuda.to_device(np.array([np.resize(slots, largest) for slots in groups]))
-        planes, scratch = (cuda.device_array((len(groups), largest.bit_length() + n, words), np.uint64) for n in (0, 2))
-        launch = _compiled(kernels.count_bits)[(blocks(words, threads), len(groups)), (threads, 1)]
-        launch(self._words, members, cuda.to_device(sizes), planes, scratch)
-        sums = cuda.to_device(np.zeros((len(groups), largest, 2, 2), np.int64))
-        launch = _compiled(kernels.sum_differences)[(largest, len(groups)), WARP]
-        launch(self._words, members, planes, self._visible_words, sums)
-        return [own[:size] for own, size in zip(sums.copy_to_host(), sizes, strict=True)]
+        padded = np.zeros((len(groups), largest), np.int64)  # the sums of the spare members are dropped
+        padded[np.arange(largest) < sizes[:, None]] = np.concatenate(groups)
+        members = queue.send("members", padded)
+        planes = queue.array("planes", (len(groups), largest.bit_length(), words), np.uint64)
+        scratch = queue.array("scratch", (len(groups), largest.bit_length() + 2, words), np.uint64)
+        grid = (blocks(words, threads), len(groups)), (threads, 1)
+        queue.launch(kernels.count_bits, *grid, self._words, members, queue.send("sizes", sizes), planes, scratch)
+        sums = queue.send("sums", np.zeros((len(groups), largest, 2, 2), np.int64))
+        arguments = self._words, members, planes, self._visible_words, sums
+        queue.launch(kernels.sum_differences, (largest, len(groups)), WARP, *arguments)
+        return [own[:size] for own, size in zip(queue.fetch(sums), sizes, strict=True)]
 
     def are_unchanged(self, children: Ints, parents: Ints) -> Array:
-        changed = cuda.to_device(np.zeros(len(children), np.int32))
-        launch = _compiled(kernels.find_changes)[len(children), WARP]
-        launch(self._words, cuda.to_device(children), cuda.to_device(parents), self._visible_words, changed)
-        return changed.copy_to_host() == 0
+        queue = self._queue
+        changed = queue.send("changed", np.zeros(len(children), np.int32))
+        family = queue.send("children", children), queue.send("parents", parents)
+        queue.launch(kernels.find_changes, len(children), WARP, self._words, *family, self._visible_words, changed)
+        return queue.fetch(changed) == 0
 
-
-def _take(source: Any, slots: Ints, columns: int | None = None) -> Array:
-    target = cuda.device_array((len(slots), source.shape[1], columns or source.shape[2]), source.dtype)
-    _compiled(kernels.take)[len(slots), WARP](source, cuda.to_device(np.ascontiguousarray(slots)), target)
-    return target.copy_to_host()
+    def _take(self, role: str, source: Any, slots: Ints, columns: int | None = None) -> Array:
+        queue = self._queue
+        target = queue.array(role, (len(slots), source.shape[1], columns or source.shape[2]), source.dtype)
+        queue.launch(kernels.take, len(slots), WARP, source, queue.send(f"slots of {role}", slots), target)
+        return queue.fetch(target)

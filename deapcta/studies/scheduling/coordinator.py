@@ -125,7 +125,7 @@ class Coordinator:
                         self.save(run, workers.result(done))
                     self.queue(run)
 
-    def finish_on_gpu(self) -> None:
+    def finish_on_gpu(self, workers: Workers) -> None:
         """Advance as many runs of a study at once as the GPU holds."""
         with self.bar:
             while self.waiting:
@@ -140,7 +140,7 @@ class Coordinator:
                 seconds = max(self.slice_seconds(), LONGEST_SLICE / 6)
                 jobs = [run.next_job(seconds, numba.config.NUMBA_NUM_THREADS) for run in runs]
                 with naming(first.shared.name):
-                    for run, progress in zip(runs, gpu.advance(jobs), strict=True):
+                    for run, progress in zip(runs, gpu.advance(jobs, workers), strict=True):
                         self.save(run, progress)
                         self.queue(run)
 
