@@ -5,6 +5,7 @@ from .algorithms.map_elites import MapElites as MapElites
 from .core.errors import DeapctaError as DeapctaError
 from .core.outcomes import Outcome as Outcome
 from .core.randomness import Stream as Stream
+from .core.recorder import BatchRecorder as BatchRecorder
 from .core.recorder import Recorder as Recorder
 from .core.traces import Trace as Trace
 from .evolution.algorithm import Algorithm as Algorithm
@@ -39,6 +40,7 @@ from .methods.other_methods import Novelty as Novelty
 from .methods.other_methods import Random as Random
 from .methods.other_methods import Sharing as Sharing
 from .methods.other_methods import Subgoals as Subgoals
+from .methods.rarity import Rarity as Rarity
 from .methods.trace_methods import BDO as BDO
 from .methods.trace_methods import CTA as CTA
 from .methods.trace_methods import AdaptiveCTA as AdaptiveCTA

@@ -18,7 +18,7 @@ from deapcta.core.kernel_cache import KernelCache, mark_as_used, prune
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-KERNEL_PACKAGES = ("core", "lanes", "worlds", "networks", "simulation", "evolution", "algorithms")
+KERNEL_PACKAGES = ("core", "lanes", "worlds", "networks", "simulation", "evolution", "methods", "algorithms")
 CACHE_SETTING_LOCK = threading.Lock()  # Numba's cache folder is one setting for all threads
 
 

@@ -14,6 +14,7 @@ from deapcta.evolution.group import Group
 from deapcta.evolution.labelled import Labelled
 from deapcta.methods.method import Method
 from deapcta.methods.other_methods import Descriptor, FitnessOnly, Genotype, Novelty, Random, Sharing, Subgoals
+from deapcta.methods.rarity import Rarity
 from deapcta.methods.trace_methods import BDO, CTA, AdaptiveCTA, Hidden, ScheduledCTA, split_on_plus
 
 MethodLike = str | Method | type[Method] | Callable[[Group], ArrayLike]
@@ -75,7 +76,7 @@ class FunctionMethod(Method):
 METHODS: dict[str, type[Method]] = {
     method.name: method
     for method in (
-        *(FitnessOnly, BDO, CTA, Descriptor, Subgoals, Novelty, Sharing),
+        *(FitnessOnly, BDO, CTA, Rarity, Descriptor, Subgoals, Novelty, Sharing),
         *(ScheduledCTA, AdaptiveCTA, Switching, Hidden, Genotype, Random),
     )
 }
