@@ -18,7 +18,7 @@ def corner_study(generations, **options):
 def evaluation_rate(store):
     genomes = np.random.default_rng(0).uniform(-5, 5, (KHEPERAX_BATCH, deapcta.Simulator(store.task).network.genes))
     store.grow(len(slots := np.arange(KHEPERAX_BATCH)))
-    return len(slots) * store.task.steps / seconds(lambda: store.simulate(genomes, slots, slots), 9)
+    return len(slots) * store.task.steps / seconds(lambda: store.simulate([genomes], slots, slots), 9)
 
 
 def gpu():

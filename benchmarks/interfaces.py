@@ -1,12 +1,15 @@
 """Each task, network and method, at three populations, through each way that users run it."""
 
+import re
 import subprocess
 import time
 from functools import cache
 
-from timing import DEAPCTA, SCOOP, crowded_arena, scratch, seconds
+import numpy as np
+from timing import DEAPCTA, OPTIONS, SCOOP, crowded_arena, scratch, seconds
 
 import deapcta
+from deapcta.algorithms.catalogue import ALGORITHMS
 from deapcta.methods.catalogue import METHODS
 
 POPULATIONS = 20, 200, 2000
@@ -18,10 +21,12 @@ def cases():
     tasks = {name: deapcta.load_task(name) for name in ("maze", "balls", "sequenced", "corner", "lights")}
     for name, task in tasks.items():
         yield f"{name}, {task.network.kind}", task, "cta"
-    for name, kind in (("balls", "graph"), ("lights", "elman")):
+    for name, kind in (("balls", "graph"), ("balls", "mlp"), ("lights", "elman")):
         yield f"{name}, {kind}", tasks[name].changed(network={"kind": kind}), "cta"
     yield "200 walls, 64 hidden", crowded_arena(200, 64).changed(steps=500), "cta"
-    for method in METHODS:
+    for name in ("mountain-car", "t-maze", "kheperax-standard"):
+        yield name, deapcta.load_task(name), "cta"
+    for method in [*METHODS, *ALGORITHMS]:
         if method != "cta":
             yield f"balls, {method}", tasks["balls"], method
 
@@ -43,7 +48,12 @@ def until_the_last_checkpoint(interface, task, *options):
     """The seconds from launching two runs on two workers. The report is not waited for."""
     with scratch() as folder:
         (folder / "script.py").write_text(SCRIPT)
-        (folder / "case.py").write_text(f"import deapcta\ntask = deapcta.Task.model_validate({task.model_dump()!r})")
+        made = (
+            f"Task.model_validate({task.model_dump()!r})"
+            if isinstance(task, deapcta.Task)
+            else f"load_task({task.name!r})"
+        )
+        (folder / "case.py").write_text(f"import deapcta\ntask = deapcta.{made}")
         launcher = [*SCOOP, "-n", "2", "script.py", "run"] if interface == "scoop" else [*DEAPCTA, "run", "--workers=2"]
         words = [*launcher, "case:task", "--out=study", "--runs=2", "--keep-going", "--quiet", *options]
         began = time.time()
@@ -72,10 +82,12 @@ def through_study(interface, task, method, population, generations):
 def interfaces():
     """M steps/s on two cores, less the start-up: a toolbox (one run) / the command line / SCOOP (two runs)."""
     print(f"  {'population':24}" + "".join(f"{population:>22}" for population in POPULATIONS))
-    for name, task, method in cases():
+    for name, task, method in (case for case in cases() if re.search(OPTIONS["cases"], case[0])):
         print(f"  {name:24}", end="")
         for population in POPULATIONS:
-            rate, generations = through_toolbox(task, method, population)
+            is_algorithm = method in ALGORITHMS  # a toolbox runs only NSGA-II
+            rate, generations = through_toolbox(task, "cta" if is_algorithm else method, population)
+            rate = np.nan if is_algorithm else rate
             rates = [rate, *(through_study(way, task, method, population, generations) for way in ("deapcta", "scoop"))]
             millions = population * task.trials * task.steps / 1e6
             print(f"{' / '.join(f'{rate * millions:4.3g}' for rate in rates):>22}", end="", flush=True)

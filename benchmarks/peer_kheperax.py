@@ -19,10 +19,14 @@ from kheperax.tasks.target import TargetKheperaxConfig, TargetKheperaxTask  # no
 KEY = jax.random.PRNGKey(0)
 
 
-def rate(batch):
+def standard_maze():
     config = TargetKheperaxConfig.get_default_for_map("standard")
     config.episode_length, config.mlp_policy_hidden_layer_sizes = 200, (5,)
-    environment, network, scoring = TargetKheperaxTask.create_default_task(config, random_key=KEY)
+    return config, *TargetKheperaxTask.create_default_task(config, random_key=KEY)
+
+
+def rate(batch):
+    config, environment, network, scoring = standard_maze()
     genomes = jax.vmap(network.init)(jax.random.split(KEY, batch), np.zeros((batch, environment.observation_size)))
     evaluate, times = jax.jit(lambda genomes: scoring(genomes, KEY)[:2]), []  # no transitions are kept
     for _ in range(5):  # the first call compiles
@@ -45,7 +49,8 @@ def steps(maze, rows):
     return np.vstack([np.hstack([pose.x, pose.y, pose.angle, first.obs, 0]), jax.vmap(step)(rows)])
 
 
-if len(sys.argv) == 2:
-    print(rate(int(sys.argv[1])))
-else:
-    np.save(sys.argv[2], steps(sys.argv[1], np.load(sys.argv[2])))
+if __name__ == "__main__":
+    if len(sys.argv) == 2:
+        print(rate(int(sys.argv[1])))
+    else:
+        np.save(sys.argv[2], steps(sys.argv[1], np.load(sys.argv[2])))

@@ -12,7 +12,9 @@ from functools import cache
 import click
 import numpy as np
 from gpu import gpu
+from gpu_host import gpu_host
 from interfaces import interfaces
+from own_loops import own_loops
 from suites import suites
 from timing import (
     DEAPCTA,
@@ -27,7 +29,7 @@ from timing import (
     seconds,
     show,
 )
-from worlds import kheperax_steps, worlds
+from worlds import kheperax_steps, time_to_solve, worlds
 
 import deapcta
 from deapcta.algorithms.catalogue import ALGORITHMS
@@ -84,15 +86,31 @@ def avx2():
 @one_core()
 def tasks():
     """Whole generations under cta, by task, network, engine and arena."""
+    corner = StudyRun("corner")
+
+    def show_share(name, run, generations):
+        rate, reference = np.median([(run.rate(generations), corner.rate(10)) for _ in range(3)], axis=0)
+        show(name, rate / 1e6, "M steps/s", f"{100 * rate / reference:.0f}% of corner")
+
     for name in TASKS:
-        for kind in ("elman", "graph"):
-            show_rate(f"{name}, {kind}", StudyRun(deapcta.load_task(name).changed(network={"kind": kind})).rate(30))
-    show_rate("balls, box2d, population 20", StudyRun("balls", population=20, engine="box2d").rate(2))
-    for walls, hidden in ((200, 10), (4, 64), (200, 64), (500, 256)):
-        show_rate(
-            f"{walls} slanted walls, {hidden} hidden, population 20",
-            StudyRun(crowded_arena(walls, hidden), population=20).rate(1),
-        )
+        for kind in ("elman", "mlp", "graph"):
+            show_share(f"{name}, {kind}", StudyRun(deapcta.load_task(name).changed(network={"kind": kind})), 10)
+    for walls, hidden in ((200, 10), (1000, 10), (4, 64), (200, 64)):
+        show_share(f"{walls} slanted walls, {hidden} hidden", StudyRun(crowded_arena(walls, hidden)), 3)
+    show_rate("balls, box2d, population 50", StudyRun("balls", population=50, engine="box2d").rate(2))
+
+    toolbox = deapcta.make_toolbox("corner", "cta", seed=1)
+    toolbox.register("evaluate_batch", lambda genomes, seeds: corner.simulator(genomes, seeds).outcomes())
+    population, logbook = deapcta.eaDiversity(toolbox.population(n=200), toolbox, 50)
+    taken = seconds(lambda: deapcta.eaDiversity(population, toolbox, len(logbook) + 9, logbook=logbook), 5)
+    show("corner in a toolbox", 100 * 10 * corner.steps / taken / corner.rate(50), "% of a study")
+    short = StudyRun("kheperax-standard")
+    short.rate(500)
+    show(
+        "200 steps: the share of time in evaluation",
+        100 * short.rate(500) * short.progress.evaluation_seconds / short.steps,
+        "%",
+    )
 
 
 @one_core()
@@ -104,6 +122,12 @@ def methods():
         if method == "novelty":
             run.progress.checkpoint.state["method.archive"] = np.random.default_rng(0).uniform(0, 600, (2000, 24))
         show(method, float(np.median([cta.rate(15) / run.rate(15) for _ in range(3)])), "x cta's time")
+    on_corner = StudyRun("corner"), StudyRun("corner", "rarity")
+    show(
+        "rarity on corner",
+        float(np.median([np.divide(*(run.rate(15) for run in on_corner)) for _ in range(5)])),
+        "x cta's time",
+    )
     for method in ("Sampling:sample_every=100", "Sampling:sample_every=10"):
         run = StudyRun("balls", f"timing:{method}")
         show(method, float(np.median([cta.rate(15) / run.rate(15) for _ in range(3)])), "x cta's time")
@@ -192,14 +216,18 @@ def startup():
             show(f"from launch to the end of generation 1, with {name}", taken, "s")
 
 
-ALL = headline, avx2, tasks, worlds, kheperax_steps, methods, interfaces, workers, sizes, suites, startup, gpu
+ALL = (
+    *(headline, avx2, tasks, worlds, kheperax_steps, time_to_solve, methods, own_loops),
+    *(interfaces, workers, sizes, suites, startup, gpu_host, gpu),
+)
 SECTIONS = {section.__name__: section for section in ALL}
 
 
 @click.command(help=__doc__)
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
 @click.option("--yardstick", default=str(HERE / "obvious.py"), help="A script that prints its robot-steps a second.")
-@click.option("--peers", "--kheperax", help="The Python of an environment that has Kheperax and gymnax.")
+@click.option("--peers", help="The Python of an environment that has Kheperax and gymnax.")
+@click.option("--cases", default="", help="For `interfaces`: only the rows that match this regular expression.")
 def main(sections, **options):
     OPTIONS.update(options)
     gc.freeze()  # as a study's workers do

@@ -1,6 +1,7 @@
 """Worlds in plain Python, beside gymnax, Gymnasium and Kheperax."""
 
 import sys
+import time
 
 import numpy as np
 from timing import StudyRun, command, one_core, peer, peer_rate, scratch, seconds, show
@@ -10,6 +11,7 @@ from deapcta.tasks.loading import WORLDS
 
 BATCH = 1000
 POSES = 4000
+SOLVING_RUNS, PEER_RUNS = 21, 5
 
 
 def evaluation_rate(task):
@@ -84,3 +86,23 @@ def kheperax_steps():
         stuck = (theirs[1:, :2] == rows[:, :2]).all(axis=1).sum()
         note = f"of {POSES + 1:,}, {stuck} of them at a wall; by column: {(errors > 1e-4).sum(axis=0)}"
         show(f"{maze}: steps that differ by over 0.0001", (errors > 1e-4).any(axis=1).sum(), "", note)
+
+
+@one_core()
+def time_to_solve():
+    """Until a robot reaches the target of kheperax-standard, on one core, without compiling. Each is a median."""
+    for method in ("rarity", "map-elites", "dns"):
+        with scratch() as folder:
+            options = {"methods": method, "workers": 1, "quiet": True, "runs": 1, "generations": 2500}
+            deapcta.run_study("kheperax-standard", folder / "compiles", **options | {"generations": 1})
+            times, solved = [], 0
+            for seed in range(SOLVING_RUNS):
+                began = time.perf_counter()
+                study = deapcta.run_study("kheperax-standard", folder / str(seed), seed=seed, **options)
+                times.append(time.perf_counter() - began)
+                solved += next(study.runs()).checkpoint.best >= study.settings.target
+        show(method, np.median(times), "s", f"{solved} of {SOLVING_RUNS} solve within 500,000 evaluations")
+    if printed := peer("map_elites", PEER_RUNS, JAX_PLATFORMS="cpu"):
+        times, evaluations, solved = np.loadtxt(printed.splitlines()[-PEER_RUNS:], ndmin=2).T
+        note = f"{solved.sum():.0f} of {PEER_RUNS} solve, after a median of {np.median(evaluations):,.0f} evaluations"
+        show("QDax's MAP-Elites on Kheperax", np.median(times), "s", note)

@@ -94,12 +94,12 @@ def speed_up(pooled: Pool) -> pd.DataFrame:
                 strata += [np.minimum(own, condition.budget) for own in spent]
                 unsolved += np.isinf(both).sum()
         if strata:
-            found = estimate(strata, _ratio_of_means)
+            found = estimate(strata, ratio_of_means)
             rows.append((*map(pooled.names.get, pair[::-1]), *found, len(strata) // 2, unsolved))
     return pd.DataFrame(rows, columns=["method", "against", "speed-up", *INTERVAL, "conditions", "unsolved runs"])
 
 
-def _ratio_of_means(*strata: Array, axis: int) -> Array:
+def ratio_of_means(*strata: Array, axis: int) -> Array:
     means = np.array([stratum.mean(axis) for stratum in strata])
     return stats.gmean(means[::2] / means[1::2], axis=0)
 
