@@ -15,9 +15,11 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = Path(os.environ.get("DEAPCTA_VENV", ROOT / ".venv"))
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
+DEMO = "deapcta run kheperax-standard --methods rarity,novelty,fitness --runs 16 --generations 300 --out results/demo"
+
 # What each job installs, and what it then runs.
 JOBS = {
-    "demo": (".", "deapcta run maze --methods cta,bdo,fitness --runs 6 --generations 100 --out results/demo"),
+    "demo": (".", DEMO),
     "test": (".[test]", "pytest --numprocesses auto --maxprocesses 4 --dist worksteal"),
 }
 

@@ -1,6 +1,6 @@
 """What comparing only the steps that were run, and thresholds from data, change on Gymnasium's control tasks.
 
-python experiments/continuous_control.py        (Hopper needs `pip install "gymnasium[mujoco]"`)
+python experiments/continuous_control.py        (first: pip install "gymnasium[box2d,mujoco]")
 """
 
 from pathlib import Path

@@ -9,13 +9,15 @@ import deapcta
 from tests.toys import ROOT
 
 ARCHIVES = sorted(ROOT.glob("experiments/results/*.npz"))
+LEADERBOARD = sorted(ROOT.glob("experiments/leaderboard/*.npz"))
 each_archive = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
 
 
 def test_every_task_has_results_and_they_stay_small():
     tasks = {deapcta.load_study(archive).task.name for archive in ARCHIVES}
-    assert tasks == {path.stem for path in ROOT.glob("environments/*.toml")}
-    assert sum(archive.stat().st_size for archive in ARCHIVES) < 10e6
+    assert tasks >= {path.stem for path in ROOT.glob("environments/*.toml")}
+    for archives in (ARCHIVES, LEADERBOARD):
+        assert sum(archive.stat().st_size for archive in archives) < 10e6
 
 
 @each_archive
@@ -45,3 +47,18 @@ def test_one_command_draws_every_figure_with_no_simulator(tmp_path, monkeypatch)
     script["main"](["--out", str(tmp_path)], standalone_mode=False)
     for name in script["REPORTS"]:
         assert {"performance", "solved", "mechanism", "paths"} <= {path.stem for path in tmp_path.glob(f"{name}/*.pdf")}
+
+
+def test_a_method_is_ranked_against_all_the_stored_ones(tmp_path, capsys, monkeypatch):
+    """Two runs of `rarity` are made again on two tasks, and a report refuses any that differ from the stored ones."""
+    main = runpy.run_path(str(ROOT / "experiments/leaderboard.py"))["main"]
+    suite = tmp_path / "small.toml"
+    tasks = "tasks = { t-maze.generations = 200, kheperax-snake.generations = 400 }"
+    suite.write_text(f"{(ROOT / 'experiments/leaderboard.toml').read_text().partition('[tasks]')[0]}{tasks}")
+    monkeypatch.setitem(main.callback.__globals__, "SUITE", suite)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 1)
+    main(["rarity", "--runs=2", f"--out={tmp_path / 'board'}"], standalone_mode=False)
+    assert "geometric mean" in capsys.readouterr().out
+    conditions = pd.read_csv(tmp_path / "board/report/conditions.csv")
+    assert conditions.groupby("task").method.nunique().tolist() == [9] * 14
+    assert conditions.runs.min() >= 20
