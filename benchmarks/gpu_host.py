@@ -11,7 +11,7 @@ from deapcta.backends.relay import Relay
 from deapcta.networks.controller import weights_of
 from deapcta.simulation.records import leading_fields, noise_states, robot_dtype
 from deapcta.studies.scheduling.slices import Slice
-from deapcta.studies.scheduling.teams import TEAMS, advance_in_teams
+from deapcta.studies.scheduling.teams import advance_in_teams
 from deapcta.studies.scheduling.workers import open_workers
 
 RUNS, CORES, GENERATIONS = 100, 16, 150
@@ -68,8 +68,6 @@ def in_teams(workers, generations):
     Relay.serve, before = timed, of_workers()
     advance_in_teams(jobs, workers, lambda: StandIn(jobs[0].program.problem.task))
     Relay.serve = serve
-    while len(relays) < TEAMS:
-        time.sleep(0.01)
     return np.array([of_workers() - before, sum(relays)])
 
 

@@ -90,6 +90,8 @@ class Relay:
             working = []
             for name in [name for name in waiting if name != "simulate"] or list(waiting):
                 working += self._answer(name, waiting.pop(name))
+        for client in self._clients:
+            client.genomes = np.empty(0)  # Windows cannot delete a file that is mapped
 
     def _answer(self, name: str, requests: dict[Client, Any]) -> list[Client]:
         try:

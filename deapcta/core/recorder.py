@@ -190,7 +190,9 @@ def _even_splits(values: Reals) -> Reals:
     imbalance = abs(np.arange(1, len(ordered)) - len(values))[:, None]
     places = np.where(below < above, imbalance, len(ordered)).argmin(axis=0), np.arange(values.shape[1])
     middles = below[places] / 2 + above[places] / 2
-    return np.where(middles < above[places], middles, below[places])
+    thresholds = np.where(middles < above[places], middles, below[places])
+    # A neuron that has always been on can only show something new by falling.
+    return np.where((ordered[0] == ordered[-1]) & (ordered[0] > 0), np.nextafter(ordered[0], 0), thresholds)
 
 
 def _refuse_batch(layers: Sequence[Array]) -> None:

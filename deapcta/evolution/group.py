@@ -192,7 +192,7 @@ class Group:
     def traces(self) -> list[Trace]:
         """Each one's `Trace`. One that has none, such as one that a penalty kept from running, did nothing."""
         if not (known := next((outcome.trace for outcome in self.outcomes if outcome.trace), None)):
-            raise MissingError("it needs traces, and evaluate returned none: return (performance, trace)", "trace")
+            raise missing("trace")
         blank = Trace(np.zeros_like(known.words), known.steps, known.visible, known.marks, known.inputs, known.padded)
         return [outcome.trace or blank for outcome in self.outcomes]
 
@@ -277,6 +277,8 @@ class Group:
 
 
 def missing(part: str) -> MissingError:
+    if part == "trace":
+        return MissingError("it needs traces, and evaluate returned none: return (performance, trace)", part)
     return MissingError(f"it needs an outcome's `{part}`, and this task has none", part)
 
 

@@ -7,8 +7,6 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from deapcta.core.errors import DeapctaError
-from deapcta.core.graphs import Graph
 from deapcta.core.jit import compiled, inlined
 from deapcta.core.randomness import key_at
 from deapcta.core.traces import STEPS_PER_WORD
@@ -43,8 +41,6 @@ def visible_features(group: Group) -> list[Features]:
 
 def features_with_hidden(group: Group) -> list[Features]:
     visible, neurons = group.bits.visible, np.indices(group.bits.words.shape[:2])[1]
-    if neurons.shape[1] == visible and not isinstance(group.individuals[0], Graph):
-        raise DeapctaError("it compares hidden neurons, and none are recorded")
     for own, trace in zip(neurons, group.traces, strict=True):
         own[visible : visible + len(trace.marks)] = visible + trace.marks
     return _features(group, neurons)

@@ -3,9 +3,11 @@
 import numpy as np
 from pydantic import PositiveInt
 
+from deapcta.core.errors import DeapctaError
+from deapcta.core.graphs import Graph
 from deapcta.core.jit import compiled
 from deapcta.core.types import Array, Ints, Reals
-from deapcta.evolution.group import Group
+from deapcta.evolution.group import Group, missing
 from deapcta.methods.features import NEVER, features_with_hidden, joined, visible_features
 from deapcta.methods.method import Method
 
@@ -29,6 +31,14 @@ class Rarity(Method):
 
     def rarities(self, group: Group) -> tuple[Reals, Reals, Reals]:
         """Each individual's rarity in patterns, in earliness and in its ending."""
+        if not group.has("trace").all():  # a penalty's score would stretch the bands of performance
+            raise missing("trace")
+        if (
+            self.hidden
+            and not any(len(trace.marks) for trace in group.traces)
+            and not isinstance(group.individuals[0], Graph)
+        ):
+            raise DeapctaError("it compares hidden neurons, and none are recorded")
         features = group.from_traces(features_with_hidden if self.hidden else visible_features)
         patterns, flips, endings = map(joined, zip(*features, strict=True))
         performance = group.performance
@@ -75,7 +85,8 @@ def _earliness(flips: Array, ends: Ints, periods: int) -> tuple[Array, Ints]:
 
 def _in_bands(endings: Ints, ends: Ints, performance: Reals) -> tuple[Ints, Ints]:
     """A feature for each ending in each band of performance. In a maze, the two together stand in for a place."""
-    level = (performance - performance.min()) / (np.ptp(performance) or 1)
+    halves = performance / 2  # whose range cannot overflow
+    level = (halves - halves.min()) / (np.ptp(halves) or 1)
     bands = np.minimum(level[:, None] * BANDS, BANDS - 1).astype(np.int64) + np.cumsum(BANDS) - BANDS
     features = endings[:, None] * BANDS.sum() + bands.repeat(np.diff(ends), axis=0)
     return np.unique(features.ravel(), return_inverse=True)[1], ends * len(BANDS)

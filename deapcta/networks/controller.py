@@ -114,6 +114,11 @@ class ScaledController:
         self._brain.put(0, self._network.brains([genome])[0])
         self._state.rows[:] = 0
 
+    @property
+    def memory(self) -> tuple[Array, Array]:
+        """The weights and the network's state, which may be written to."""
+        return self._brain.rows, self._state.rows
+
 
 def _scale_and_update(brain: Record, state: Record, raw: Array, scale: Reals, values: Reals) -> int:
     inputs, outputs, strongest = len(state.inputs), len(state.outputs), 0

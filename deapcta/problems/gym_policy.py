@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.recorder import Recorder
-from deapcta.core.types import Reals
+from deapcta.core.types import Array, Reals
 from deapcta.networks.controller import ScaledController
 from deapcta.networks.weights import WeightNetwork
 from deapcta.problems.gym_actions import Decoder
@@ -18,6 +18,7 @@ class Policy:
     """It keeps the network's state between calls. `scale` holds each input's middle, and its half range."""
 
     def __init__(self, network: WeightNetwork, scale: Reals, observations: Any, decoder: Decoder) -> None:
+        self._arguments, self._is_checked = (network, scale, observations, decoder), False
         self._space, self._is_box = observations, isinstance(observations, spaces.Box)
         raw = np.zeros(network.inputs, "f4" if self._is_box and observations.dtype == np.float32 else float)
         self._seen = raw.reshape(observations.shape) if self._is_box else raw
@@ -25,6 +26,14 @@ class Policy:
         self._decoder, self._decode = decoder, decoder.action
         self._advance, self._outputs, self.values = controller.advance, controller.outputs, controller.values
         self._layer_ends = network.inputs, network.inputs + network.outputs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its arrays are views of each other, which a plain copy would separate."""
+        return type(self), self._arguments, self._controller.memory
+
+    def __setstate__(self, memory: tuple[Array, Array]) -> None:
+        for own, stored in zip(self._controller.memory, memory, strict=True):
+            own[:] = stored
 
     def load(self, genome: ArrayLike) -> None:
         """Take a genome, and forget the past."""

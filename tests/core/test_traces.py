@@ -108,9 +108,9 @@ def test_steps_and_robots_recorded_together_equal_those_recorded_singly(seed):
 
 def test_thresholds_from_data_split_each_neuron_as_evenly_as_it_can_be():
     survey = deapcta.Recorder()
-    inputs = np.transpose([[10, 20, 30, 40], [1, 1, 1, 0], [0, 0, 0, 1], [7, 7, 7, 7]])
+    inputs = np.transpose([[10, 20, 30, 40], [1, 1, 1, 0], [0, 0, 0, 1], [7, 7, 7, 7], [0, 0, 0, 0]])
     survey.record_steps(inputs, [0.6, 0.7, 0.8, 0.9])
-    assert survey.thresholds()["inputs"].tolist() == [25, 0.5, 0.5, 7]
+    assert survey.thresholds()["inputs"].tolist() == [25, 0.5, 0.5, np.nextafter(7, 0), 0]
     recorder = deapcta.Recorder(**survey.thresholds())
     recorder.record_steps(inputs, [0.6, 0.7, 0.8, 0.9])
-    assert recorder.trace().unpack().sum(axis=(1, 2)).tolist() == [2, 3, 1, 0, 2]
+    assert recorder.trace().unpack().sum(axis=(1, 2)).tolist() == [2, 3, 1, 4, 0, 2]

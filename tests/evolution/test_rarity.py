@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import deapcta
+from deapcta.core.outcomes import Penalty
 from deapcta.core.randomness import Stream
 from tests.evolution.test_methods import individual, objectives
 from tests.toys import fingerprint, study
@@ -87,3 +88,12 @@ def test_a_resumed_study_equals_a_whole_one(tmp_path, task):
     for folder, generations in (("whole", 6), ("resumed", 3), ("resumed", 6)):
         study(tmp_path / folder, generations=generations, **options)
     assert fingerprint(tmp_path / "resumed") == fingerprint(tmp_path / "whole")
+
+
+def test_a_penalised_individual_ranks_last_and_changes_nobody_elses_rarity():
+    robots = [random_robot(np.random.default_rng(seed)) for seed in range(6)]
+    alone, penalised = objectives("rarity", robots), individual()
+    penalised.outcome = Penalty(-1e6)
+    together = objectives("rarity", [*robots, penalised])
+    assert together[:-1].tolist() == alone.tolist()
+    assert (together[-1] < alone.min(axis=0)).all()

@@ -2,6 +2,7 @@ import json
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 
 import gymnasium
 import numpy as np
@@ -172,3 +173,14 @@ def test_thresholds_come_from_what_networks_see():
         return np.mean([problem.evaluate(genome).trace.unpack()[0].mean() for genome in genomes])
 
     assert share_of_ones(input_thresholds=0) < 0.25 < 0.35 < share_of_ones() < 0.65
+
+
+@pytest.mark.parametrize("copied", [deepcopy, lambda policy: pickle.loads(pickle.dumps(policy))])
+def test_a_copy_of_a_policy_carries_on_as_it_does(copied):
+    problem, rng = deapcta.GymProblem("Pendulum-v1"), np.random.default_rng(0)
+    policy, observations = problem.policy(rng.uniform(-1, 1, problem.network.genes)), rng.uniform(-1, 1, (9, 3))
+    policy(observations[0])
+    twin = copied(policy)
+    actions = [policy(observation).item() for observation in observations]
+    assert [twin(observation).item() for observation in observations] == actions
+    assert len(set(actions)) > 1

@@ -46,7 +46,7 @@ class CudaStore:
         self._world = cuda.to_device(np.array(world.rows[:, 0]))
         self._starts = cuda.to_device(as_rows(start_records(task, robot)))
         self._simulation = _simulation(world._numba_type_, brain, robot, self._ending, sample_every)
-        self._queue = Queue()
+        self._queue, self._device = Queue(), cuda.gpus.current.id
 
         self._neurons, neuron_words = task.visible + task.network.neurons, task.trials * words_for(task.steps)
         self._visible_words = task.visible * neuron_words
@@ -68,6 +68,7 @@ class CudaStore:
         return int(min(fitting, blocks(MOST_ROBOTS, population * self.task.trials), MOST_RUNS))
 
     def grow(self, slots: int) -> None:
+        cuda.select_device(self._device)  # a relay's thread begins here, and would otherwise get the first GPU
         larger = [cuda.device_array((slots, *shape), dtype) for shape, dtype in self._layouts]
         for old, new in zip(self._arrays, larger, strict=False):
             new[: len(old)].copy_to_device(old)

@@ -27,9 +27,14 @@ def advance_in_teams(jobs: Sequence[Job], workers: Workers, make_store: Callable
             own_folder = Path(tempfile.mkdtemp(dir=folder))
             shares.append(share := workers.submit(partial(_advance_share, theirs, own_folder), jobs[part]))
             clients.append(Client(ours, share.done))
-        for team in even_slices(len(clients), TEAMS):
-            Thread(target=Relay(make_store(), clients[team]).serve, daemon=True).start()
-        return [progress for share in shares for progress in workers.result(share)]
+        relays = [Relay(make_store(), clients[team]) for team in even_slices(len(clients), TEAMS)]
+        threads = [Thread(target=relay.serve, daemon=True) for relay in relays]
+        for thread in threads:
+            thread.start()
+        advanced = [progress for share in shares for progress in workers.result(share)]
+        for thread in threads:
+            thread.join()
+        return advanced
 
 
 def _advance_share(connection: Connection, folder: Path, jobs: Sequence[Job]) -> list[Progress]:
