@@ -12,7 +12,7 @@ from scipy import stats
 
 import deapcta
 
-ENVIRONMENTS = "LunarLander-v3", "BipedalWalker-v3", "Hopper-v5"
+MOST_STEPS = {"LunarLander-v3": 300, "Hopper-v5": 300, "BipedalWalker-v3": 100}
 SETTINGS = {
     "padded, fixed thresholds": {"padded": True, "input_thresholds": 0},
     "steps run, fixed thresholds": {"input_thresholds": 0},
@@ -41,10 +41,10 @@ def generation_zero(problem, population):
 @click.option("--workers", type=int)
 def main(out, **options):
     rows = []
-    for environment in ENVIRONMENTS:
+    for environment, steps in MOST_STEPS.items():
         returns = []
         for number, (name, settings) in enumerate(SETTINGS.items()):
-            problem = deapcta.GymProblem(environment, episode_seed=0, max_episode_steps=300, **settings)
+            problem = deapcta.GymProblem(environment, episode_seed=0, max_episode_steps=steps, **settings)
             study = deapcta.run_study(problem, out / f"{environment}-{number}", methods="bdo", quiet=True, **options)
             returns.append([run.checkpoint.best for run in study.runs()])
             row = {"environment": environment, "traces": name} | generation_zero(problem, 200)

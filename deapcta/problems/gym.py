@@ -28,7 +28,7 @@ try:
 
     from deapcta.problems.gym_actions import decoder_for
     from deapcta.problems.gym_policy import Policy
-    from deapcta.problems.gym_sources import EnvironmentLike, Source, time_limit
+    from deapcta.problems.gym_sources import EnvironmentLike, Source, random_episode, time_limit
 except ImportError as error:
     raise DeapctaError("GymProblem needs Gymnasium: pip install gymnasium") from error
 
@@ -125,6 +125,19 @@ class GymProblem(Problem):
             self._this_thread.env = self._source.make()
         return self._this_thread.env
 
+    def _renewed_env(self) -> Any:
+        self.env.close()
+        del self._this_thread.env
+        return self.env
+
+    @cached_property
+    def _remembers_episodes(self) -> bool:
+        """Whether only a new environment repeats an episode. BipedalWalker's physics outlives `reset`."""
+        if self._source.is_one_object:
+            return False
+        first, _, again = (random_episode(self.env, seed) for seed in (0, 1, 0))
+        return first != again and random_episode(self._renewed_env(), 0) == random_episode(self._renewed_env(), 0)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_this_thread"}
 
@@ -190,9 +203,10 @@ class GymProblem(Problem):
             self._this_thread.policy = self.policy(genome)
         policy, steps = self._this_thread.policy, []
         policy.load(genome)
-        act, advance, values = policy.__call__, self.env.step, policy.values
+        env = self._renewed_env() if self._remembers_episodes else self.env
+        act, advance, values = policy.__call__, env.step, policy.values
         with SHARED_OBJECT_LOCK if self._source.is_one_object else nullcontext():
-            observation, _ = self.env.reset(seed=seed)
+            observation, _ = env.reset(seed=seed)
             for _ in range(most_steps):
                 observation, reward, ended, cut_short, _ = advance(act(observation))
                 total += float(reward)

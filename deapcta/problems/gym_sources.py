@@ -4,14 +4,17 @@ import pickle
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any, TypeAlias
 
 import cloudpickle
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
 from deapcta.core.errors import DeapctaError
+from deapcta.core.randomness import seeded
 
 EnvironmentLike: TypeAlias = str | EnvSpec | gymnasium.Env | Callable[..., gymnasium.Env]
 
@@ -104,3 +107,17 @@ def _stable_repr(value: Any) -> str:
     if isinstance(value, set | frozenset) and not all(isinstance(item, int | float) for item in value):
         return "{" + ", ".join(sorted(map(_stable_repr, value))) + "}"
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def random_episode(env: gymnasium.Env, seed: int, most_steps: int = 100) -> bytes:
+    """What seeded random actions observe and earn."""
+    actions, seen = deepcopy(env.action_space), []
+    actions.seed(seed)
+    with seeded(seed):
+        env.reset(seed=seed)
+        for _ in range(most_steps):
+            observation, reward, ended, cut_short, _ = env.step(actions.sample())
+            seen += [*gymnasium.spaces.flatten(env.observation_space, observation), float(reward)]
+            if ended or cut_short:
+                break
+    return np.array(seen, float).tobytes()

@@ -1,3 +1,4 @@
+import itertools
 import json
 import pickle
 import sys
@@ -184,3 +185,12 @@ def test_a_copy_of_a_policy_carries_on_as_it_does(copied):
     actions = [policy(observation).item() for observation in observations]
     assert [twin(observation).item() for observation in observations] == actions
     assert len(set(actions)) > 1
+
+
+def test_an_environment_that_remembers_episodes_is_made_anew_for_each():
+    def tiring():
+        steps = itertools.count()
+        return gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda reward: reward - next(steps))
+
+    problem = deapcta.GymProblem(tiring)
+    assert performance(problem) == performance(problem) == performance(deapcta.GymProblem(tiring))
