@@ -15,7 +15,7 @@ BANDS = np.array([8, 32, 128])  # the group's range of performance is cut into e
 
 
 class Rarity(Method):
-    """Performance, beside 1 over the best of three ranks: for rare patterns, for early flips, and for a rare ending.
+    """Performance, beside 1 over the better of two ranks: for rare patterns and early flips, and for a rare ending.
 
     Attributes:
         hidden: whether hidden neurons are part of a pattern, beside inputs and outputs.
@@ -27,7 +27,11 @@ class Rarity(Method):
     periods: PositiveInt = 16
 
     def diversity(self, group: Group) -> Reals:
-        return 1 / np.min([_ranks(rarities) for rarities in self.rarities(group)], axis=0)
+        patterns, earliness, ending = self.rarities(group)
+        ranks = _ranks(patterns + earliness)
+        if group.performance.min() == group.performance.max():  # then an ending says next to nothing
+            return 1 / ranks
+        return 1 / np.minimum(ranks, _ranks(ending))
 
     def rarities(self, group: Group) -> tuple[Reals, Reals, Reals]:
         """Each individual's rarity in patterns, in earliness and in its ending."""

@@ -72,7 +72,8 @@ def test_it_follows_its_definition(seed, hidden):
     found = np.array(method.rarities(deapcta.Group(robots, random=Stream(0))))
     expected = rarity(patterns, performance), rarity(early, performance), rarity(ended, 0 * performance)
     assert found == pytest.approx(np.array(expected))
-    assert objectives(method, robots)[:, 1] == pytest.approx(1 / stats.rankdata(-found, axis=1).min(axis=0))
+    ranks = stats.rankdata([-found[0] - found[1], -found[2]][: 1 + levels.any()], axis=1)
+    assert objectives(method, robots)[:, 1] == pytest.approx(1 / ranks.min(axis=0))
 
 
 def test_hidden_neurons_are_required_if_asked_for():
