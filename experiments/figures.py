@@ -19,6 +19,7 @@ REPORTS = {
     "corner": ("corner", ["cta", "bdo", "fitness"]),
     "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
     "lights": ("lights", None),
+    "t-maze": ("t-maze", None),
 }
 
 

@@ -21,7 +21,7 @@ SUITE = HERE / "leaderboard.toml"
 REUSED = "maze", "balls", "sequenced", "corner"  # the replication has their runs of cta, bdo and fitness
 ARCHIVES = [*sorted(HERE.glob("leaderboard/*.npz")), *(HERE / f"results/{task}.npz" for task in REUSED)]
 DEVELOPED_ON = "balls", "corner", "maze", "mountain-car", "kheperax-standard"  # for rarity, the rest are held out
-RIVALS = {"cta or bdo": ("cta", "bdo"), **{name: (name,) for name in ("aurora", "map-elites", "dns")}}
+RIVALS = {"cta or bdo": ("cta", "bdo"), **{name: (name,) for name in ("aurora", "map-elites", "dns", "novelty")}}
 
 
 def speed_ups(conditions, method):
