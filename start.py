@@ -5,6 +5,7 @@ python start.py test [pytest options]
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -16,11 +17,13 @@ ENVIRONMENT = Path(os.environ.get("DEAPCTA_VENV", ROOT / ".venv"))
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 DEMO = "deapcta run kheperax-standard --methods rarity,novelty,fitness --runs 16 --generations 300 --out results/demo"
+TEST = "pytest --numprocesses auto --maxprocesses 4 --dist worksteal"
+CAN_BUILD_BOX2D = shutil.which("swig") and shutil.which("c++")
 
 # What each job installs, and what it then runs.
 JOBS = {
     "demo": (".", DEMO),
-    "test": (".[test]", "pytest --numprocesses auto --maxprocesses 4 --dist worksteal"),
+    "test": (".[test,box2d]" if CAN_BUILD_BOX2D else ".[test]", TEST),
 }
 
 

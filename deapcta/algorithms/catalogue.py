@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 from deapcta.algorithms.aurora import Aurora
 from deapcta.algorithms.cma_es import CMAES
@@ -13,7 +13,7 @@ from deapcta.core.errors import DeapctaError
 from deapcta.evolution.algorithm import Algorithm
 from deapcta.methods.catalogue import METHODS, MethodLike, build, parse
 
-AlgorithmLike: TypeAlias = MethodLike | Algorithm | type[Algorithm]
+type AlgorithmLike = MethodLike | Algorithm | type[Algorithm]
 
 ALGORITHMS: dict[str, type[Algorithm]] = {kind.name: kind for kind in (MapElites, DominatedNovelty, Aurora, CMAES)}
 

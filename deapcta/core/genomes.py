@@ -8,14 +8,14 @@ import json
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.types import Array
 
-Genome: TypeAlias = Any
+type Genome = Any
 
 TEXT = np.dtype("S1")
 CONTAINERS = {"tuple": tuple, "set": set, "frozenset": frozenset}

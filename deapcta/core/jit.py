@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import llvmlite.binding as llvm
 import numba
@@ -15,8 +15,6 @@ import platformdirs
 from numba.extending import register_jitable
 
 from deapcta.core.kernel_cache import KernelCache, mark_as_used, prune
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNEL_PACKAGES = ("core", "lanes", "worlds", "networks", "simulation", "evolution", "methods", "algorithms")
 CACHE_SETTING_LOCK = threading.Lock()  # Numba's cache folder is one setting for all threads
@@ -45,7 +43,7 @@ def cache_folder() -> Path:
     return folder
 
 
-def compiled(function: Function, variant: str = "", **options: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, variant: str = "", **options: Any) -> Function:
     """Compile `function` on its first call: exact arithmetic, no GIL, cached on disk.
 
     Each `variant` has its own cache index, because Numba's index is not safe against two
@@ -62,6 +60,6 @@ def compiled(function: Function, variant: str = "", **options: Any) -> Function:
             numba.config.CACHE_DIR = previous
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call `function`, which allocates nothing, at no cost."""
     return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)

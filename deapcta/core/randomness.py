@@ -9,7 +9,6 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,8 +16,6 @@ from numpy.typing import ArrayLike, NDArray
 from deapcta.core.blake2 import digests
 from deapcta.core.generators import SeededGenerators
 from deapcta.core.jit import compiled, inlined
-
-Item = TypeVar("Item")
 
 
 def derive_key(*parts: int | str) -> int:
@@ -115,7 +112,7 @@ class Stream:
         """True with this probability."""
         return self.next_key() < probability * (1 << 63)
 
-    def choice(self, items: Sequence[Item]) -> Item:
+    def choice[Item](self, items: Sequence[Item]) -> Item:
         """One of `items`."""
         return items[self.below(len(items))]
 

@@ -132,7 +132,7 @@ class Recorder:
 
 
 class BatchRecorder:
-    """Collects a `Trace` for each of many robots that step together. It takes the arguments of a `Recorder`."""
+    """Collects a `Trace` for each of many robots that step together. Its `settings` are those of a `Recorder`."""
 
     def __init__(self, **settings: Any) -> None:
         self._new_recorder = partial(Recorder, **settings)

@@ -1,6 +1,6 @@
 """What an algorithm is: variation, selection, and a state that is its checkpoint."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import ArrayLike
 from pydantic import PrivateAttr
@@ -10,8 +10,8 @@ from deapcta.evolution.group import Group
 from deapcta.evolution.labelled import Labelled
 from deapcta.evolution.space import SearchSpace
 
-State: TypeAlias = dict[str, Any]
-Metrics: TypeAlias = dict[str, float]
+type State = dict[str, Any]
+type Metrics = dict[str, float]
 
 
 class Algorithm(Labelled):

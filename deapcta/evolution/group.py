@@ -181,7 +181,7 @@ class Group:
     def has(self, part: str) -> NDArray[np.bool_]:
         """Whether each outcome has a finite `score`, a `trace`, a `descriptor`, `subgoals`, or only a `penalty`."""
         if part == "score":
-            return np.isfinite(self.scores).all(axis=1)  # type: ignore[return-value]
+            return np.isfinite(self.scores).all(axis=1)
         if part == "penalty":
             return np.array([isinstance(outcome, Penalty) for outcome in self.outcomes])
         values = [getattr(outcome, part) for outcome in self.outcomes]

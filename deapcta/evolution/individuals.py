@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from deap import base
@@ -16,7 +16,7 @@ from deapcta.core.outcomes import Outcome
 from deapcta.core.randomness import stream
 from deapcta.core.types import Solutions
 
-Individual: TypeAlias = Any  # anything with a DEAP `fitness`; evaluation adds an `outcome`
+type Individual = Any  # anything with a DEAP `fitness`; evaluation adds an `outcome`
 
 
 class Fitness(base.Fitness):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from deapcta.core.jit import compiled, cpu_features, digest
 from deapcta.lanes.views import View, offset_of
 
-Record: TypeAlias = Any  # in compiled code: a record, or an array of them, for each robot
+type Record = Any  # in compiled code: a record, or an array of them, for each robot
 
 CACHE_LINE = 64
 

@@ -5,7 +5,7 @@ Each function's Python body says what it does to one lane.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -17,8 +17,8 @@ from numba.extending import lower_builtin, lower_cast, models, register_model
 
 from deapcta.core.jit import inlined
 
-Lanes: TypeAlias = Any  # one number or truth value for each robot
-Emit: TypeAlias = Callable[..., ir.Value]
+type Lanes = Any  # one number or truth value for each robot
+type Emit = Callable[..., ir.Value]
 
 REAL, WHOLE, TRUTH = types.float32, types.int32, types.boolean
 ELEMENTS = {REAL: ir.FloatType(), WHOLE: ir.IntType(32), TRUTH: ir.IntType(1)}

@@ -1,5 +1,6 @@
 """Smaller traces, as the 2014 paper proposes: some of the neurons, or principal components."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -35,7 +36,7 @@ def principal_components(traces: Sequence[Trace], count: int) -> list[Trace]:
     def hidden_bits(trace: Trace) -> tuple[list[int], np.ndarray]:
         known = [(row, column_of[m]) for row, m in enumerate(trace.marks.tolist(), trace.visible) if m in column_of]
         bits = trace.unpack()[[row for row, _ in known]]
-        return [column for _, column in known], bits.reshape(len(known), np.prod(bits.shape[1:])).astype(np.float32)
+        return [column for _, column in known], bits.reshape(len(known), math.prod(bits.shape[1:])).astype(np.float32)
 
     sums, products = np.zeros(len(common)), np.zeros((len(common), len(common)))
     for columns, bits in map(hidden_bits, traces):

@@ -3,7 +3,7 @@
 import os
 import re
 from copy import copy
-from typing import Any, TypeAlias
+from typing import Any
 
 from deap.base import Toolbox
 from pydantic import ValidationError
@@ -18,7 +18,7 @@ from deapcta.tasks.loading import TaskLike, is_world, load_task
 from deapcta.tasks.schema import AnyTask, NetworkKind
 from deapcta.worlds.sections import merged
 
-ProblemLike: TypeAlias = TaskLike | Problem | Toolbox
+type ProblemLike = TaskLike | Problem | Toolbox
 
 
 def is_reference(task: object) -> bool:

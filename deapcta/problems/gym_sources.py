@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
-from typing import Any, TypeAlias
+from typing import Any
 
 import cloudpickle
 import gymnasium
@@ -16,7 +16,7 @@ from gymnasium.wrappers import TimeLimit
 from deapcta.core.errors import DeapctaError
 from deapcta.core.randomness import seeded
 
-EnvironmentLike: TypeAlias = str | EnvSpec | gymnasium.Env | Callable[..., gymnasium.Env]
+type EnvironmentLike = str | EnvSpec | gymnasium.Env | Callable[..., gymnasium.Env]
 
 NO_LIMIT = -1  # as `gymnasium.make` takes it
 

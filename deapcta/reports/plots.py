@@ -1,7 +1,7 @@
 """The reports' figures, as functions that draw on Matplotlib axes and return them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -13,8 +13,8 @@ from deapcta.studies.archives import load_study
 from deapcta.studies.collection import Results, is_suite, studies_in
 from deapcta.tasks.loading import TaskLike, load_task
 
-Many: TypeAlias = Results | Iterable[Results]
-Names: TypeAlias = Mapping[str, str] | None
+type Many = Results | Iterable[Results]
+type Names = Mapping[str, str] | None
 
 OF_MANY = """
 

@@ -14,7 +14,7 @@ WELCH_RESAMPLES = 20_000
 
 def _is_nearly_normal(values: Array, size: int) -> bool:
     """Whether the smaller group can expect enough runs that do not share the commonest value."""
-    informative = len(values) - np.unique(values, return_counts=True)[1].max()
+    informative = len(values) - int(np.unique(values, return_counts=True)[1].max())
     return informative * min(size, len(values) - size) / len(values) >= ENOUGH_RUNS
 
 

@@ -19,9 +19,8 @@ try:
         import Box2D
 except ImportError as error:
     raise DeapctaError(
-        "the engine box2d needs pybox2d, which has wheels only up to Python 3.13, and none for Linux on Arm. "
-        "Use such a Python, or install SWIG and a C++ compiler and then `pip install box2d-py`, "
-        "or use the engine kinematic"
+        "the engine box2d needs pybox2d: install SWIG and a C++ compiler, and then `pip install box2d-py`. "
+        "Or use the engine kinematic"
     ) from error
 
 THINNEST_WALL = 0.01  # metres, since Box2D refuses a polygon with no area

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from deapcta.core.errors import DeapctaError
 from deapcta.core.lookup import displayed
@@ -47,7 +47,7 @@ class Suite:
         return displayed("suite_as_html", self)
 
 
-Results: TypeAlias = Study | Suite | str | os.PathLike[str]
+type Results = Study | Suite | str | os.PathLike[str]
 
 
 def load_suite(path: Suite | str | os.PathLike[str]) -> Suite:

@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -16,7 +16,7 @@ from deapcta.tasks.schema import AnyTask, Task
 from deapcta.tasks.world_task import BUILTIN_PACKAGE, WorldTask
 from deapcta.worlds.world import World
 
-TaskLike: TypeAlias = AnyTask | World | type[World] | str | os.PathLike[str]
+type TaskLike = AnyTask | World | type[World] | str | os.PathLike[str]
 
 WORLDS = {
     "acrobot": "acrobot:Acrobot",

@@ -69,7 +69,7 @@ def expm1(x: float) -> float:
 
 def _natural_log(x: float) -> float:
     if not x > 0:
-        raise ValueError("math domain error")
+        raise ValueError("expected a positive input")
     if x == math.inf:
         return x
     share, twos = math.frexp(x)

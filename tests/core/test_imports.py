@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "toolboxes": {"core", "backends", *SEARCH},
     "problems": {"core", "toolboxes", *ROBOTS, *SEARCH},
     "studies": {"core", "cluster", "backends", "toolboxes", "problems", *ROBOTS, *SEARCH},
-    "reports": {"core", "worlds", "tasks", "simulation", "studies", "algorithms"},
+    "reports": {"core", "worlds", "tasks", "simulation", "studies", "algorithms", "methods"},
 }
 
 
