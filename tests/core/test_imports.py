@@ -77,7 +77,7 @@ def test_every_argument_of_a_public_function_or_class_is_documented():
 
 def test_a_type_checker_knows_the_public_names(tmp_path):
     (tmp_path / "mine.py").write_text("import deapcta\nreveal_type(deapcta.load_task('maze').steps)\ndeapcta.nothing")
-    options = "--follow-imports=silent", "--ignore-missing-imports", f"--cache-dir={tmp_path}", "--config-file="
+    options = "--follow-imports=silent", "--no-site-packages", f"--cache-dir={tmp_path}", "--config-file="
     printed = run(sys.executable, "-m", "mypy", *options, tmp_path / "mine.py", status=1, cwd=ROOT).stdout
     assert re.search(r'Revealed type is "(builtins.)?int"', printed)
     assert 'Module has no attribute "nothing"' in printed
