@@ -137,7 +137,7 @@ def _check_outline(world: type[World]) -> None:
 def _line_without_effect(code: CodeType) -> int | None:
     """Where a method returns a value, or gives the name `inputs` to another list."""
     for before, one in pairwise(dis.get_instructions(code)):
-        is_none = before.opname == "LOAD_CONST" and before.argval is None
+        is_none = before.opname in ("LOAD_CONST", "LOAD_COMMON_CONSTANT") and before.argval is None
         returns = one.opname == "RETURN_VALUE" and not (
             is_none or before.opname.startswith("CALL") or one.is_jump_target
         )

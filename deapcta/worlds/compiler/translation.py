@@ -54,7 +54,6 @@ EXACT: set[Any] = {
     math.isinf,
 }
 EXACT |= {math.isfinite, abs, min, max, round, int, bool, len, range, enumerate, zip, random_bits}
-READS = ("LOAD_ATTR", "LOAD_METHOD")
 INSTALLED = {"site-packages", "dist-packages"}
 HOW_TO_DEBUG = "Use the engine python to run a world as plain Python"
 
@@ -105,12 +104,12 @@ class Translation:
         chains: dict[str, list[list[str]]] = defaultdict(list)
         known = vars(builtins) | original.__globals__
         for index, (one, place) in enumerate(steps):
-            if one.opname in READS:
+            if one.opname == "LOAD_ATTR":
                 dotted.add(one.argval)
             elif one.opname == "STORE_ATTR":
                 self.assigned.setdefault(one.argval, place)
             elif one.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-                following = takewhile(lambda step: step[0].opname in READS, steps[index + 1 :])
+                following = takewhile(lambda step: step[0].opname == "LOAD_ATTR", steps[index + 1 :])
                 chains[one.argval].append([step.argval for step, _ in following])
                 if one.opname == "LOAD_GLOBAL" and one.argval in known:
                     wanted.setdefault(one.argval, (known[one.argval], place))
