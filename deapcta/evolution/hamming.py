@@ -105,7 +105,8 @@ def over_common_steps(
     """
     rows, ran, everyone = rows.reshape(len(rows), -1), ran.reshape(len(ran), -1), np.arange(len(ran))
     differing = -2 * sums[..., 1]
-    np.add.at(differing.reshape(-1), 2 * owners + is_hidden, overlaps(rows, ran, everyone))
+    # A cached kernel returns a copy of the dtype, with which `add.at` is 20 times slower.
+    np.add.at(differing.reshape(-1), 2 * owners + is_hidden, overlaps(rows, ran, everyone).view(np.int64))
     for kind, is_of_kind in enumerate((~is_hidden, is_hidden)):
         differing[:, kind] += overlaps(ran, rows, np.flatnonzero(is_of_kind))
     common = overlaps(ran, ran, everyone) - np.bitwise_count(ran).sum(axis=1, dtype=np.int64)
@@ -221,8 +222,14 @@ def overlaps(rows: Words, others: Words, members: Ints) -> Ints:
     planes, scratch = np.zeros((levels, rows.shape[1]), np.uint64), np.zeros((levels + 2, rows.shape[1]), np.uint64)
     if len(members):
         count_in_planes(others, members, 0, planes, scratch, scratch[-1])
+    digits = planes.T.copy()  # rows are short and often zero, so a word at a time is fastest
     for row in range(len(rows)):
-        found[row] = set_bits_and_their_counts(rows[row], planes)[1]
+        total = np.int64(0)
+        for word in range(rows.shape[1]):
+            bits = rows[row, word]
+            for level in range(levels if bits else 0):
+                total += np.int64(popcount(bits & digits[word, level])) << level
+        found[row] = total
     return found
 
 
