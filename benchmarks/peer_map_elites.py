@@ -19,8 +19,17 @@ BATCH, MOST_EVALUATIONS = 200, 500_000
 
 config, environment, network, scoring = standard_maze()
 emitter = MixingEmitter(None, partial(isoline_variation, iso_sigma=0.2, line_sigma=0.0), 1.0, BATCH)
-search = MAPElites(lambda genomes, key: (*scoring(genomes, key)[:2], {}), emitter, lambda repertoire: {})
 centroids = compute_euclidean_centroids((50, 50), *environment.behavior_descriptor_limits)
+
+
+def score(genomes, key):
+    """Kheperax's own, but 0 at the target. Its descriptor is from the step before, and so never lies within it."""
+    fitnesses, descriptors, extra = scoring(genomes, key)[:3]
+    distances = jax.numpy.linalg.norm(extra["transitions"].next_state_desc - np.array(config.target_pos), axis=2)
+    return jax.numpy.where(distances.min(axis=1) < config.target_radius, 0, fitnesses), descriptors, {}
+
+
+search = MAPElites(score, emitter, lambda repertoire: {})
 
 
 @jax.jit
@@ -32,8 +41,7 @@ def start(key):
 @jax.jit
 def generation(repertoire, key):
     repertoire = search.update(repertoire, None, key)[0]
-    distances = jax.numpy.linalg.norm(repertoire.descriptors - np.array(config.target_pos), axis=1)
-    return repertoire, ((distances < config.target_radius) & (repertoire.fitnesses.ravel() > -np.inf)).any()
+    return repertoire, repertoire.fitnesses.max() == 0
 
 
 jax.block_until_ready(generation(start(jax.random.PRNGKey(0)), jax.random.PRNGKey(0)))
