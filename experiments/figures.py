@@ -18,6 +18,7 @@ REPORTS = {
     "sequenced": ("sequenced", None),
     "corner": ("corner", ["cta", "bdo", "fitness"]),
     "variants": ("corner", ["cta", "cta-schedule", "cta-adaptive", "switching"]),
+    "corner-rarity": ("corner-rarity", None),
     "lights": ("lights", None),
     "t-maze": ("t-maze", None),
 }
